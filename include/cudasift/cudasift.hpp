@@ -1,0 +1,9 @@
+#pragma once
+
+#include <cudasift/buffer.hpp>
+#include <cudasift/device.hpp>
+#include <cudasift/error.hpp>
+#include <cudasift/extractor.hpp>
+#include <cudasift/features.hpp>
+#include <cudasift/image.hpp>
+#include <cudasift/options.hpp>

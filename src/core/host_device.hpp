@@ -1,0 +1,23 @@
+#pragma once
+
+// Marks maths that both back ends share. It is always inlined, so that on the CPU it takes the
+// instruction set of the loop around it.
+#ifdef __CUDACC__
+#define CUDASIFT_HD __host__ __device__ __forceinline__
+#else
+#define CUDASIFT_HD [[gnu::always_inline]] inline
+#endif
+
+namespace cudasift {
+
+template <class T>
+CUDASIFT_HD constexpr T ceil_div(T value, T divisor) {
+  return (value + divisor - 1) / divisor;
+}
+
+template <class T>
+CUDASIFT_HD constexpr T round_up(T value, T multiple) {
+  return ceil_div(value, multiple) * multiple;
+}
+
+}  // namespace cudasift

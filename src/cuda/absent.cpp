@@ -1,0 +1,28 @@
+// Stands in for the CUDA back end in a build without nvcc.
+
+#include "core/gpu.hpp"
+#include "core/require.hpp"
+
+namespace cudasift {
+
+bool built_with_cuda() noexcept { return false; }
+
+namespace gpu {
+namespace {
+
+[[noreturn]] void refuse(int device) {
+  throw DeviceUnavailable(
+      concat("cuda:", device, " is not available: cudasift was built without CUDA"));
+}
+
+}  // namespace
+
+int device_count() { return 0; }
+DeviceInfo device_info(int device) { refuse(device); }
+void* allocate(std::size_t, int device, Memory) { refuse(device); }
+void release(void*, int, Memory) noexcept {}
+void copy(void*, const void*, std::size_t, int device, Stream) { refuse(device); }
+void initialise(void*, const void*, std::size_t, int device) { refuse(device); }
+
+}  // namespace gpu
+}  // namespace cudasift

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cuda_runtime.h>
+
+#include <cstddef>
+
+#include "cuda/runtime.hpp"
+
+namespace cudasift::gpu {
+
+inline constexpr int kWarpSize = 32;
+inline constexpr unsigned kWholeWarp = 0xFFFFFFFFU;
+
+struct LaunchShape {
+  dim3 blocks;
+  dim3 threads;
+  std::size_t shared_bytes = 0;
+};
+
+/// Unlike `<<<>>>` with cudaGetLastError, this never reports an earlier error of the caller's.
+template <class... Parameters, class... Arguments>
+void launch(const char* name, void (*kernel)(Parameters...), const LaunchShape& shape,
+            cudaStream_t stream, const Arguments&... arguments) {
+  const cudaLaunchConfig_t config{shape.blocks, shape.threads, shape.shared_bytes,
+                                  stream,       nullptr,       0};
+  check(cudaLaunchKernelEx(&config, kernel, arguments...), name);
+}
+
+template <class... Parameters>
+void load_kernel(void (*kernel)(Parameters...)) {
+  load_kernel(reinterpret_cast<const void*>(kernel));
+}
+
+}  // namespace cudasift::gpu

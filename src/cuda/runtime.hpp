@@ -1,0 +1,101 @@
+#pragma once
+
+// Checked calls and owners for the CUDA runtime.
+
+#include <cuda_runtime_api.h>
+#include <nvtx3/nvToolsExt.h>
+
+#include <memory>
+#include <optional>
+
+#include <cudasift/buffer.hpp>
+
+/// Throws a typed error that quotes `call` if it fails.
+#define CUDASIFT_CHECK(call) ::cudasift::gpu::check((call), #call)
+
+namespace cudasift::gpu {
+
+void check(cudaError_t error, const char* call);
+
+/// Throws DeviceUnavailable, with the reason, unless this GPU exists.
+void require_device(int device);
+
+/// Loads a kernel on the current device now, since a lazy load at its first launch may wait for
+/// the whole device. Throws DeviceUnavailable if this build has no code for the card.
+void load_kernel(const void* kernel);
+
+int device_attribute(cudaDeviceAttr attribute, int device);
+
+/// Where `pointer` lives. Throws InvalidArgument, naming `argument`, for another GPU's memory.
+Memory locate(const void* pointer, int device, const char* argument);
+
+/// Throws InvalidArgument unless kernels on `device` can use `pointer`. Null passes.
+void require_accessible(const void* pointer, int device, const char* argument);
+
+bool is_capturing(cudaStream_t stream);
+
+/// Makes a device current, and restores the caller's without creating a context on it.
+class DeviceScope {
+ public:
+  explicit DeviceScope(int device);
+  DeviceScope(const DeviceScope&) = delete;
+  DeviceScope& operator=(const DeviceScope&) = delete;
+  ~DeviceScope();
+
+ private:
+  std::optional<int> previous_;
+};
+
+/// Names a call in Nsight's timeline.
+class NvtxRange {
+ public:
+  explicit NvtxRange(const char* name) { nvtxRangePushA(name); }
+  NvtxRange(const NvtxRange&) = delete;
+  NvtxRange& operator=(const NvtxRange&) = delete;
+  ~NvtxRange() { nvtxRangePop(); }
+};
+
+struct Destroy {
+  void operator()(cudaStream_t stream) const noexcept { cudaStreamDestroy(stream); }
+  void operator()(cudaEvent_t event) const noexcept { cudaEventDestroy(event); }
+};
+using OwnedStream = std::unique_ptr<CUstream_st, Destroy>;
+using OwnedEvent = std::unique_ptr<CUevent_st, Destroy>;
+
+/// A non-blocking stream on the current device.
+OwnedStream make_stream();
+/// An event without timing on the current device.
+OwnedEvent make_event();
+
+/// Orders the uses of one workspace across streams. Declare it after the memory that it guards:
+/// its destructor waits for the last use.
+class UseOrder {
+ public:
+  UseOrder() : last_use_(make_event()) {}
+  UseOrder(const UseOrder&) = delete;
+  UseOrder& operator=(const UseOrder&) = delete;
+  ~UseOrder() { cudaEventSynchronize(last_use_.get()); }
+
+  /// Calls `enqueue`, whose work on `stream` then follows the last use. Under capture the order
+  /// is the caller's to keep, as a graph may hold no event from outside it.
+  template <class Enqueue>
+  void use(cudaStream_t stream, Enqueue enqueue) {
+    if (is_capturing(stream)) return enqueue();
+    CUDASIFT_CHECK(cudaStreamWaitEvent(stream, last_use_.get()));
+    try {
+      enqueue();
+    } catch (...) {
+      cudaEventRecord(last_use_.get(), stream);  // Some of the work may be in flight.
+      throw;
+    }
+    CUDASIFT_CHECK(cudaEventRecord(last_use_.get(), stream));
+  }
+
+  /// Blocks until the last use has finished.
+  void wait() const { CUDASIFT_CHECK(cudaEventSynchronize(last_use_.get())); }
+
+ private:
+  OwnedEvent last_use_;
+};
+
+}  // namespace cudasift::gpu
