@@ -1,0 +1,31 @@
+find_package(OpenCV 4.5 REQUIRED COMPONENTS core features2d imgcodecs imgproc)
+find_package(CLI11 2 REQUIRED)
+find_package(nlohmann_json 3 REQUIRED)
+
+# What the program shares with the tests and the examples.
+add_library(cudasift_common STATIC
+  common/drawing.cpp
+  common/image_file.cpp
+  common/npy_file.cpp
+  common/opencv_sift.cpp
+  common/output_file.cpp
+  common/parity.cpp
+  common/truncation.cpp
+  common/views.cpp
+)
+target_include_directories(cudasift_common PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(cudasift_common PUBLIC cudasift::cudasift ${OpenCV_LIBS})
+
+add_executable(cudasift_program
+  arguments.cpp
+  devices.cpp
+  extract.cpp
+  main.cpp
+  report.cpp
+)
+set_target_properties(cudasift_program PROPERTIES OUTPUT_NAME cudasift)
+target_compile_definitions(cudasift_program PRIVATE CUDASIFT_VERSION="${PROJECT_VERSION}")
+# These files only parse and print. Optimising CLI11 in each would triple the time to build them.
+target_compile_options(cudasift_program PRIVATE -O0)
+target_link_libraries(cudasift_program PRIVATE
+  cudasift_common CLI11::CLI11 nlohmann_json::nlohmann_json)

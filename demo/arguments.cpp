@@ -1,0 +1,57 @@
+#include "arguments.hpp"
+
+#include <CLI/CLI.hpp>
+
+namespace cudasift::demo {
+namespace {
+
+void add_sift_options(CLI::App& command, Options& options) {
+  CLI::App& group = *command.add_option_group("SIFT");
+  const auto add = [&](const char* name, auto& value, const char* help) {
+    group.add_option(name, value, help)->capture_default_str();
+  };
+  add("--layers", options.layers, "Layers an octave");
+  add("--contrast-threshold", options.contrast_threshold, "Drop weaker extrema");
+  add("--edge-threshold", options.edge_threshold, "The largest ratio of principal curvatures");
+  add("--sigma", options.sigma, "The blur of each octave's first level");
+  add("--max-features", options.max_features, "Keep this many an image; 0 keeps all");
+  group
+      .add_option_function<std::string>(
+          "--keep",
+          [&options](const std::string& which) {
+            options.keep = which == "largest" ? Keep::largest : Keep::strongest;
+          },
+          "Which features --max-features keeps")
+      ->check(CLI::IsMember({"strongest", "largest"}))
+      ->default_str("strongest");
+  group.add_flag_callback(
+      "--no-doubling", [&options] { options.double_image = false; },
+      "Start from the image at its own size");
+  group.add_flag("--upright", options.upright, "One feature an extremum, with angle 0");
+  group.add_flag("--root-sift", options.root_sift, "RootSIFT descriptors");
+}
+
+std::string require_positive(const std::string& text) {
+  const float value = std::strtof(text.c_str(), nullptr);
+  return value > 0 && std::isfinite(value) ? "" : text + " is not a number above 0";
+}
+
+}  // namespace
+
+void ExtractionArguments::add_to(CLI::App& command) {
+  command.add_option("--device", device_name, "auto, cpu or cuda:N")->capture_default_str();
+  command.add_option("--threads", threads, "CPU threads; 0 takes every core");
+  command.add_option("--mask", mask_path, "Drop features where this image is black")
+      ->type_name("FILE");
+  command.add_option("--white-level", white_level, "The value of white, such as 4095 for 12 bits")
+      ->check(require_positive);
+  add_sift_options(command, options);
+}
+
+Device ExtractionArguments::device() const {
+  const Device cpu = Device::cpu(threads);
+  const Device named = Device::parse(device_name);
+  return named.is_cuda() ? named : cpu;
+}
+
+}  // namespace cudasift::demo

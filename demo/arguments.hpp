@@ -1,0 +1,26 @@
+#pragma once
+
+#include <string>
+
+#include <cudasift/device.hpp>
+#include <cudasift/options.hpp>
+
+#include "commands.hpp"
+
+namespace cudasift::demo {
+
+/// The arguments of every subcommand that extracts features.
+struct ExtractionArguments {
+  Options options;
+  std::string device_name = "auto";
+  int threads = 0;
+  std::string mask_path;
+  float white_level = 0;
+
+  /// Binds the members to `command`, which they must outlive.
+  void add_to(CLI::App& command);
+  /// The device that --device and --threads choose.
+  Device device() const;
+};
+
+}  // namespace cudasift::demo

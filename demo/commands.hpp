@@ -1,0 +1,15 @@
+#pragma once
+
+// Each function adds one subcommand. A subcommand fails by throwing: CLI::RuntimeError if it has
+// reported the cause itself, and otherwise an exception whose message is that cause.
+
+namespace CLI {
+class App;
+}
+
+namespace cudasift::demo {
+
+void add_devices_command(CLI::App& program);
+void add_extract_command(CLI::App& program);
+
+}  // namespace cudasift::demo

@@ -1,0 +1,60 @@
+#include "common/opencv_sift.hpp"
+
+#include <algorithm>
+
+#include <opencv2/features2d.hpp>
+
+namespace cudasift::demo {
+namespace {
+
+// OpenCV halves the doubled image's coordinates, which leaves them this much too large.
+const cv::Point2f kDoublingShift(0.25F, 0.25F);
+
+cv::Ptr<cv::SIFT> create_sift(const Options& options) {
+  return cv::SIFT::create(options.max_features, options.layers, options.contrast_threshold,
+                          options.edge_threshold, options.sigma, CV_8U);
+}
+
+std::vector<Descriptor> to_descriptors(const cv::Mat& rows) {
+  const auto* first = reinterpret_cast<const Descriptor*>(rows.data);
+  return {first, first + rows.rows};
+}
+
+}  // namespace
+
+std::vector<cv::KeyPoint> to_opencv(const std::vector<Keypoint>& keypoints) {
+  std::vector<cv::KeyPoint> result;
+  result.reserve(keypoints.size());
+  for (const Keypoint& k : keypoints) {
+    result.emplace_back(k.x, k.y, k.size, k.angle, k.response, k.octave);
+  }
+  return result;
+}
+
+Features opencv_extract(const cv::Mat& image, const Options& options, const cv::Mat& mask) {
+  std::vector<cv::KeyPoint> keypoints;
+  cv::Mat descriptors;
+  create_sift(options)->detectAndCompute(image, mask, keypoints, descriptors);
+
+  Features features{{}, to_descriptors(descriptors)};
+  for (const cv::KeyPoint& k : keypoints) {
+    const cv::Point2f at = k.pt - kDoublingShift;
+    features.keypoints.push_back({at.x, at.y, k.size, k.angle, k.response, k.octave});
+  }
+  return features;
+}
+
+std::vector<Descriptor> opencv_describe(const cv::Mat& image,
+                                        const std::vector<Keypoint>& keypoints,
+                                        const Options& options) {
+  std::vector<cv::KeyPoint> given = to_opencv(keypoints);
+  const auto in_doubled_image = [](const cv::KeyPoint& k) { return (k.octave & 0xFF) == 0xFF; };
+  if (std::any_of(given.begin(), given.end(), in_doubled_image)) {
+    for (cv::KeyPoint& k : given) k.pt += kDoublingShift;
+  }
+  cv::Mat descriptors;
+  create_sift(options)->compute(image, given, descriptors);
+  return to_descriptors(descriptors);
+}
+
+}  // namespace cudasift::demo

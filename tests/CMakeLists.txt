@@ -1,0 +1,38 @@
+if(NOT CUDASIFT_BUILD_PROGRAM)
+  message(FATAL_ERROR "CUDASIFT_BUILD_TESTS needs CUDASIFT_BUILD_PROGRAM")
+endif()
+find_package(GTest REQUIRED CONFIG)
+find_package(nlohmann_json 3 REQUIRED)
+
+# The time goes into the library and OpenCV; optimising the tests would only slow their build.
+add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-O0>)
+
+add_library(cudasift_test_support STATIC
+  support/assertions.cpp
+  support/devices.cpp
+  support/photographs.cpp
+  support/program.cpp
+)
+target_include_directories(cudasift_test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(cudasift_test_support PUBLIC
+  cudasift_common GTest::gmock nlohmann_json::nlohmann_json)
+if(CUDASIFT_CUDA)
+  target_sources(cudasift_test_support PRIVATE support/kernels.cu support/streams.cpp)
+  target_link_libraries(cudasift_test_support PUBLIC CUDA::cudart_static)
+endif()
+
+# Builds bin/<name> from SOURCES, and from CUDA_SOURCES where the build has CUDA.
+function(cudasift_add_tests name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;CUDA_SOURCES")
+  add_executable(${name} ${arg_SOURCES})
+  if(CUDASIFT_CUDA)
+    target_sources(${name} PRIVATE ${arg_CUDA_SOURCES})
+  endif()
+  target_link_libraries(${name} PRIVATE cudasift_test_support GTest::gmock_main)
+  add_test(NAME ${name} COMMAND ${name} --gtest_brief=1)
+endfunction()
+
+cudasift_add_tests(program_tests SOURCES
+  program/devices_test.cpp
+)
+add_dependencies(program_tests cudasift_program)

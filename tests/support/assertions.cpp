@@ -1,0 +1,50 @@
+#include "support/assertions.hpp"
+
+#include <cstring>
+
+#include "common/parity.hpp"
+
+namespace cudasift {
+
+bool operator==(const Keypoint& a, const Keypoint& b) {
+  // NOLINTNEXTLINE(bugprone-suspicious-memory-comparison): the bits are what is promised.
+  return std::memcmp(&a, &b, sizeof a) == 0;
+}
+
+std::ostream& operator<<(std::ostream& stream, const Keypoint& keypoint) {
+  return stream << '(' << keypoint.x << ", " << keypoint.y << ") size " << keypoint.size
+                << " angle " << keypoint.angle << " response " << keypoint.response << " octave "
+                << keypoint.octave;
+}
+
+namespace test {
+
+testing::AssertionResult same_bytes(const Features& actual, const Features& expected) {
+  if (actual.size() != expected.size() ||
+      actual.descriptors.size() != expected.descriptors.size()) {
+    return testing::AssertionFailure()
+           << actual.size() << " keypoints and " << actual.descriptors.size()
+           << " descriptors, not " << expected.size() << " and " << expected.descriptors.size();
+  }
+  for (std::size_t row = 0; row < actual.size(); ++row) {
+    if (!(actual.keypoints[row] == expected.keypoints[row])) {
+      return testing::AssertionFailure() << "keypoint " << row << " is " << actual.keypoints[row]
+                                         << ", not " << expected.keypoints[row];
+    }
+    if (!actual.descriptors.empty() && actual.descriptors[row] != expected.descriptors[row]) {
+      return testing::AssertionFailure()
+             << "descriptor " << row << " differs, at " << actual.keypoints[row];
+    }
+  }
+  return testing::AssertionSuccess() << "the same " << actual.size() << " features";
+}
+
+testing::AssertionResult has_parity(const Features& actual, const Features& reference) {
+  const demo::Parity parity = demo::measure_parity(actual, reference);
+  return testing::AssertionResult(parity.holds())
+         << actual.size() << " features against " << reference.size() << ": " << 100 * parity.paired
+         << "% pair up, " << 100 * parity.alike << "% of pairs have like descriptors";
+}
+
+}  // namespace test
+}  // namespace cudasift

@@ -1,0 +1,102 @@
+#include "support/program.hpp"
+
+#include <fcntl.h>
+#include <spawn.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <fstream>
+#include <sstream>
+
+#include "common/file_error.hpp"
+#include "common/image_file.hpp"
+#include "common/output_file.hpp"
+
+namespace cudasift::test {
+
+namespace fs = std::filesystem;
+
+fs::path built_program(const char* name) {
+  return fs::read_symlink("/proc/self/exe").replace_filename(name);
+}
+
+Outcome run_command(const std::vector<std::string>& command) {
+  std::vector<char*> argv;
+  argv.reserve(command.size() + 1);
+  for (const std::string& word : command) argv.push_back(const_cast<char*>(word.c_str()));
+  argv.push_back(nullptr);
+
+  const TemporaryFolder folder;
+  const std::string out = folder.add_file("out", "");
+  const std::string err = folder.add_file("err", "");
+  posix_spawn_file_actions_t actions;
+  posix_spawn_file_actions_init(&actions);
+  posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, out.c_str(), O_WRONLY, 0);
+  posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, err.c_str(), O_WRONLY, 0);
+  pid_t child = 0;
+  const int error = posix_spawnp(&child, argv[0], &actions, nullptr, argv.data(), environ);
+  posix_spawn_file_actions_destroy(&actions);
+  if (error != 0) throw std::system_error(error, std::generic_category(), command[0]);
+
+  int status = 0;
+  waitpid(child, &status, 0);
+  return {WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status), read_file(out),
+          read_file(err)};
+}
+
+Outcome run_program(std::vector<std::string> arguments) {
+  arguments.insert(arguments.begin(), built_program());
+  return run_command(arguments);
+}
+
+std::string read_file(const fs::path& path) {
+  const std::ifstream file(path, std::ios::binary);
+  if (!file) throw demo::FileError(path);
+  std::ostringstream bytes;
+  bytes << file.rdbuf();
+  return bytes.str();
+}
+
+Features read_npy(const fs::path& path) {
+  std::istringstream file(read_file(path));
+  const auto read = [&](auto& value) { file.read(reinterpret_cast<char*>(&value), sizeof value); };
+  std::uint16_t header_bytes = 0;
+  file.ignore(8);
+  read(header_bytes);
+  std::string header(header_bytes, ' ');
+  file.read(header.data(), header_bytes);
+
+  const std::string shape = "'shape': (";
+  const std::size_t rows = std::stoul(header.substr(header.find(shape) + shape.size()));
+  const bool described = header.find("'descriptor'") != std::string::npos;
+  Features features;
+  for (std::size_t row = 0; row < rows; ++row) {
+    read(features.keypoints.emplace_back());
+    if (described) read(features.descriptors.emplace_back());
+  }
+  if (!file || file.peek() != EOF) throw demo::FileError(path, "not the size its header gives");
+  return features;
+}
+
+TemporaryFolder::TemporaryFolder() {
+  std::string pattern = fs::temp_directory_path() / "cudasift-test-XXXXXX";
+  if (mkdtemp(pattern.data()) == nullptr) throw demo::FileError(pattern);
+  path_ = pattern;
+}
+
+TemporaryFolder::~TemporaryFolder() {
+  std::error_code ignored;
+  fs::remove_all(path_, ignored);
+}
+
+std::string TemporaryFolder::add_file(const std::string& name, const std::string& bytes) const {
+  demo::write_whole_file(*this / name, bytes);
+  return *this / name;
+}
+
+std::string TemporaryFolder::add_image(const std::string& name, const cv::Mat& pixels) const {
+  demo::write_picture(*this / name, pixels);
+  return *this / name;
+}
+
+}  // namespace cudasift::test
