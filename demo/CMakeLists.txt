@@ -12,12 +12,21 @@ add_library(cudasift_common STATIC
   common/parity.cpp
   common/truncation.cpp
   common/views.cpp
+  common/work_stream.cpp
 )
 target_include_directories(cudasift_common PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(cudasift_common PUBLIC cudasift::cudasift ${OpenCV_LIBS})
+if(CUDASIFT_CUDA)
+  target_compile_definitions(cudasift_common PRIVATE CUDASIFT_CUDA)
+  target_link_libraries(cudasift_common PUBLIC CUDA::cudart_static)
+endif()
 
 add_executable(cudasift_program
   arguments.cpp
+  bench.cpp
+  bench/extraction.cpp
+  bench/table.cpp
+  bench/timing.cpp
   devices.cpp
   extract.cpp
   main.cpp
@@ -25,7 +34,7 @@ add_executable(cudasift_program
 )
 set_target_properties(cudasift_program PROPERTIES OUTPUT_NAME cudasift)
 target_compile_definitions(cudasift_program PRIVATE CUDASIFT_VERSION="${PROJECT_VERSION}")
-# These files only parse and print. Optimising CLI11 in each would triple the time to build them.
+# These files only parse and print. Optimising CLI11 in each would only slow the build.
 target_compile_options(cudasift_program PRIVATE -O0)
 target_link_libraries(cudasift_program PRIVATE
   cudasift_common CLI11::CLI11 nlohmann_json::nlohmann_json)

@@ -11,5 +11,6 @@ namespace cudasift::demo {
 
 void add_devices_command(CLI::App& program);
 void add_extract_command(CLI::App& program);
+void add_bench_command(CLI::App& program);
 
 }  // namespace cudasift::demo

@@ -18,7 +18,6 @@ target_link_libraries(cudasift_test_support PUBLIC
   cudasift_common GTest::gmock nlohmann_json::nlohmann_json)
 if(CUDASIFT_CUDA)
   target_sources(cudasift_test_support PRIVATE support/kernels.cu support/streams.cpp)
-  target_link_libraries(cudasift_test_support PUBLIC CUDA::cudart_static)
 endif()
 
 # Builds bin/<name> from SOURCES, and from CUDA_SOURCES where the build has CUDA.

@@ -23,4 +23,12 @@ MaskView mask_view(const cv::Mat& mask) {
   return {mask.data, mask.cols, mask.rows, mask.step};
 }
 
+Buffer copy_to(const cv::Mat& pixels, Device device, Memory memory) {
+  if (pixels.empty()) return {};
+  const cv::Mat packed = pixels.clone();
+  Buffer copy(packed.total() * packed.elemSize(), device, memory);
+  copy.write(packed.data, copy.size());
+  return copy;
+}
+
 }  // namespace cudasift::demo

@@ -37,8 +37,9 @@ std::vector<fs::path> photograph_files() {
     return files;
   }
   for (const char* folder : {"bench", "oxford"}) {
-    for (const fs::path path : fs::recursive_directory_iterator(data_file(folder))) {
-      if (path.extension() == ".jpg" || path.extension() == ".png") files.push_back(path);
+    for (const auto& entry : fs::recursive_directory_iterator(data_file(folder))) {
+      const fs::path extension = entry.path().extension();
+      if (extension == ".jpg" || extension == ".png") files.push_back(entry.path());
     }
   }
   std::sort(files.begin(), files.end());

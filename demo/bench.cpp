@@ -1,0 +1,127 @@
+#include <cstdio>
+
+#include <CLI/CLI.hpp>
+#include <opencv2/imgproc.hpp>
+
+#include "arguments.hpp"
+#include "bench/extraction.hpp"
+#include "commands.hpp"
+#include "common/file_error.hpp"
+#include "report.hpp"
+
+namespace cudasift::demo {
+namespace {
+
+struct BenchArguments {
+  std::vector<std::string> images;
+  bool json = false;
+  bool without_opencv = false;
+  Effort effort;
+  std::string depth;
+  std::string channels = "grey";
+  ExtractionArguments extraction;
+};
+
+// Noise at every scale, which gives about as many features as a photograph does.
+Image synthetic_image() {
+  const cv::Size size(1920, 1080);
+  cv::RNG random(1);
+  cv::Mat sum = cv::Mat::zeros(size, CV_32F);
+  for (int period = 4; period <= 128; period *= 2) {
+    cv::Mat noise(size / period, CV_32F);
+    random.fill(noise, cv::RNG::NORMAL, 0, 1);
+    cv::resize(noise, noise, size, 0, 0, cv::INTER_CUBIC);
+    sum += noise;
+  }
+  Image image;
+  cv::normalize(sum, image.pixels, 0, 255, cv::NORM_MINMAX, CV_8U);
+  return image;
+}
+
+Image in_requested_format(const Image& file, const BenchArguments& arguments) {
+  Image image = file;
+  const auto convert = [&](int depth, float white_level) {
+    file.pixels.convertTo(image.pixels, depth, white_level / file.white_level);
+    image.white_level = white_level;
+  };
+  if (arguments.depth == "u8") convert(CV_8U, 255);
+  if (arguments.depth == "u16") convert(CV_16U, 65535);
+  if (arguments.depth == "f32") convert(CV_32F, 1);
+  if (arguments.channels == "bgr") cv::cvtColor(image.pixels, image.pixels, cv::COLOR_GRAY2BGR);
+  if (arguments.channels == "bgra") cv::cvtColor(image.pixels, image.pixels, cv::COLOR_GRAY2BGRA);
+  return image;
+}
+
+// One mask serves images of every size.
+cv::Mat stretched(const cv::Mat& mask, cv::Size size) {
+  cv::Mat result;
+  if (!mask.empty()) cv::resize(mask, result, size, 0, 0, cv::INTER_NEAREST);
+  return result;
+}
+
+Json measure_images(const BenchArguments& arguments, const BenchSetup& setup) {
+  const cv::Mat mask = read_mask(arguments.extraction.mask_path);
+  Json rows = Json::array();
+  const auto measure = [&](const std::string& name, const Image& image) {
+    rows.push_back({{"image", name}});
+    rows.back().update(measure_extraction(setup, in_requested_format(image, arguments),
+                                          stretched(mask, image.pixels.size())));
+  };
+  if (arguments.images.empty()) measure("synthetic_1920x1080", synthetic_image());
+  for (const std::string& path : arguments.images) {
+    naming_file(path, [&] {
+      measure(std::filesystem::path(path).filename(),
+              read_image(path, arguments.extraction.white_level));
+    });
+  }
+  return rows;
+}
+
+void bench(const BenchArguments& arguments) {
+  const BenchSetup setup{arguments.extraction.options, arguments.extraction.device(),
+                         arguments.effort, !arguments.without_opencv};
+  setup.options.validate();
+  const int threads = Device::cpu(arguments.extraction.threads).threads();
+  cv::setNumThreads(threads);
+  const std::string device = device_label(setup.device);
+  const Json rows = measure_images(arguments, setup);
+
+  if (arguments.json) {
+    const Json report{{"device", device},
+                      {"threads", threads},
+                      {"opencv", setup.with_opencv ? Json(CV_VERSION) : Json()},
+                      {"images", rows},
+                      {"geometric_mean", summarise_extraction(rows)}};
+    std::puts(report.dump(2, ' ', false, Json::error_handler_t::replace).c_str());
+    return;
+  }
+  std::printf("Extraction on %s", device.c_str());
+  if (setup.with_opencv) std::printf(", beside OpenCV " CV_VERSION " (threads: %d)", threads);
+  std::printf("\n");
+  print_extraction(rows);
+}
+
+}  // namespace
+
+void add_bench_command(CLI::App& program) {
+  const auto arguments = std::make_shared<BenchArguments>();
+  CLI::App& command = *program.add_subcommand("bench", "Time the library beside OpenCV");
+  command.add_option("images", arguments->images, "Image files; without any, a synthetic one")
+      ->type_name("FILE");
+  command.add_flag("--json", arguments->json, "Print JSON");
+  command.add_flag("--no-opencv", arguments->without_opencv, "Leave OpenCV out");
+  command.add_option("--runs", arguments->effort.runs, "The fewest calls in a measurement")
+      ->check(CLI::Range(1, 1'000'000))
+      ->capture_default_str();
+  command.add_option("--seconds", arguments->effort.seconds, "The least time for a measurement")
+      ->check(CLI::Range(0.0, 3600.0))
+      ->capture_default_str();
+  command.add_option("--depth", arguments->depth, "Convert the pixels to this type first")
+      ->check(CLI::IsMember({"u8", "u16", "f32"}));
+  command.add_option("--channels", arguments->channels, "Repeat the grey in these channels")
+      ->check(CLI::IsMember({"grey", "bgr", "bgra"}));
+  arguments->extraction.add_to(command);
+  command.callback([arguments] { bench(*arguments); });
+}
+
+}  // namespace cudasift::demo

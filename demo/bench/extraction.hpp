@@ -1,0 +1,28 @@
+#pragma once
+
+#include <cudasift/device.hpp>
+#include <cudasift/options.hpp>
+
+#include "bench/table.hpp"
+#include "bench/timing.hpp"
+#include "common/image_file.hpp"
+
+namespace cudasift::demo {
+
+/// What every measurement of one run shares.
+struct BenchSetup {
+  Options options;
+  Device device;
+  Effort effort;
+  bool with_opencv;
+};
+
+/// Times extraction from one image, with a mask unless that is empty. docs/program.md has the keys.
+Json measure_extraction(const BenchSetup& setup, const Image& image, const cv::Mat& mask);
+
+/// The geometric means of the times in rows of `measure_extraction`.
+Json summarise_extraction(const Json& rows);
+
+void print_extraction(const Json& rows);
+
+}  // namespace cudasift::demo

@@ -1,0 +1,24 @@
+#include "bench/timing.hpp"
+
+#include <algorithm>
+#include <chrono>
+#include <vector>
+
+namespace cudasift::demo {
+
+double median_milliseconds(const Effort& effort, const std::function<void()>& work) {
+  using Clock = std::chrono::steady_clock;
+  work();
+  std::vector<double> times;
+  double total = 0;
+  for (int run = 0; run < effort.runs || total < 1000 * effort.seconds; ++run) {
+    const Clock::time_point start = Clock::now();
+    work();
+    times.push_back(std::chrono::duration<double, std::milli>(Clock::now() - start).count());
+    total += times.back();
+  }
+  std::sort(times.begin(), times.end());
+  return times[times.size() / 2];
+}
+
+}  // namespace cudasift::demo

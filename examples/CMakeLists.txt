@@ -1,0 +1,11 @@
+find_package(OpenCV 4.5 REQUIRED COMPONENTS core imgcodecs)
+
+# Builds bin/example_<name> from <name>.cpp.
+function(cudasift_add_example name)
+  add_executable(example_${name} ${name}.cpp)
+  target_link_libraries(example_${name} PRIVATE cudasift::cudasift ${OpenCV_LIBS} ${ARGN})
+endfunction()
+
+if(CUDASIFT_CUDA)
+  cudasift_add_example(stream_pipeline CUDA::cudart_static)
+endif()
