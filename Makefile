@@ -1,0 +1,44 @@
+# make demo   build the program and run it on a photograph
+# make test   build everything and run the tests
+# make lint   check the formatting and run the linters
+#
+# Each installs the Debian or Ubuntu packages that it lacks. docs/development.md has the variables.
+
+BUILD ?= build
+JOBS ?= $(shell nproc)
+CUDA ?= auto
+CMAKE_FLAGS ?=
+PHOTOGRAPHS ?= /usr/share/doc/opencv-doc/examples/data
+
+BUILD_PACKAGES = cmake g++ ninja-build libcli11-dev libeigen3-dev libopencv-dev \
+                 nlohmann-json3-dev opencv-doc
+TEST_PACKAGES = libgmock-dev libgtest-dev
+LINT_PACKAGES = clang-format clang-tidy git shellcheck
+
+configure = CUDA=$(CUDA) scripts/configure $(BUILD) $(CMAKE_FLAGS)
+
+.PHONY: demo program test lint clean
+.NOTPARALLEL:
+
+demo: program
+	$(BUILD)/bin/cudasift extract $(PHOTOGRAPHS)/graf1.png $(PHOTOGRAPHS)/graf3.png \
+	  --draw -o $(BUILD)/demo-results
+
+program:
+	@scripts/install-packages $(BUILD_PACKAGES)
+	@$(configure) -DCUDASIFT_BUILD_TESTS=OFF
+	cmake --build $(BUILD) -j $(JOBS) --target cudasift_program
+
+test:
+	@scripts/install-packages $(BUILD_PACKAGES) $(TEST_PACKAGES)
+	@$(configure) -DCUDASIFT_BUILD_TESTS=ON
+	cmake --build $(BUILD) -j $(JOBS)
+	ctest --test-dir $(BUILD) --verbose
+
+lint:
+	@scripts/install-packages $(BUILD_PACKAGES) $(TEST_PACKAGES) $(LINT_PACKAGES)
+	@$(configure) -DCUDASIFT_BUILD_TESTS=ON
+	JOBS=$(JOBS) scripts/lint $(BUILD)
+
+clean:
+	rm -rf $(BUILD)
