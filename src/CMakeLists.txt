@@ -2,6 +2,7 @@ add_library(cudasift
   core/buffer.cpp
   core/device.cpp
   core/features.cpp
+  core/memory_limit.cpp
   cpu/thread_pool.cpp
   cpu/vectorise.cpp
 )

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cstddef>
+
 #include <cudasift/export.hpp>
 
 namespace cudasift {
@@ -26,6 +28,9 @@ struct CUDASIFT_API Options {
   bool upright = false;
   /// RootSIFT descriptors: 512 * sqrt(v / sum(v)).
   bool root_sift = false;
+  /// The most bytes of workspace on a device; 0 takes half of what is free there. It never changes
+  /// a result.
+  std::size_t memory_limit = 0;
 
   /// Throws InvalidArgument for a value out of range.
   void validate() const;

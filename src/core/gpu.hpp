@@ -11,6 +11,8 @@ namespace cudasift::gpu {
 
 int device_count();
 DeviceInfo device_info(int device);
+/// Creates the device's context.
+std::size_t free_memory(int device);
 
 /// Pinned, device or managed memory.
 void* allocate(std::size_t bytes, int device, Memory memory);

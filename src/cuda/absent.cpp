@@ -19,6 +19,7 @@ namespace {
 
 int device_count() { return 0; }
 DeviceInfo device_info(int device) { refuse(device); }
+std::size_t free_memory(int device) { refuse(device); }
 void* allocate(std::size_t, int device, Memory) { refuse(device); }
 void release(void*, int, Memory) noexcept {}
 void copy(void*, const void*, std::size_t, int device, Stream) { refuse(device); }

@@ -41,6 +41,15 @@ DeviceInfo device_info(int device) {
   return {properties.name, properties.totalGlobalMem, 10 * properties.major + properties.minor};
 }
 
+std::size_t free_memory(int device) {
+  require_device(device);
+  const DeviceScope scope(device);
+  std::size_t free = 0;
+  std::size_t total = 0;
+  CUDASIFT_CHECK(cudaMemGetInfo(&free, &total));
+  return free;
+}
+
 void* allocate(std::size_t bytes, int device, Memory memory) {
   require_device(device);
   const DeviceScope scope(device);

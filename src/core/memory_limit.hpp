@@ -1,0 +1,13 @@
+#pragma once
+
+#include <cstddef>
+
+#include <cudasift/device.hpp>
+#include <cudasift/options.hpp>
+
+namespace cudasift {
+
+/// `options.memory_limit` or, where that is 0, half of what is free on `device` now.
+std::size_t memory_limit(const Options& options, Device device);
+
+}  // namespace cudasift
