@@ -4,7 +4,7 @@
 #include <cmath>
 #include <cstdio>
 
-#include <opencv2/core/base.hpp>
+#include <opencv2/core.hpp>
 
 namespace cudasift::demo {
 namespace {
