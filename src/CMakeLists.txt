@@ -1,10 +1,20 @@
 add_library(cudasift
   core/buffer.cpp
   core/device.cpp
+  core/extractor.cpp
   core/features.cpp
+  core/job.cpp
+  core/options.cpp
+  cpu/backend.cpp
+  cpu/describe.cpp
+  cpu/orient.cpp
+  cpu/pyramid.cpp
   core/memory_limit.cpp
   cpu/thread_pool.cpp
   cpu/vectorise.cpp
+  sift/filters.cpp
+  sift/plan.cpp
+  sift/select.cpp
 )
 add_library(cudasift::cudasift ALIAS cudasift)
 target_include_directories(cudasift
@@ -26,6 +36,7 @@ target_link_libraries(cudasift PRIVATE Threads::Threads)
 
 if(CUDASIFT_CUDA)
   target_sources(cudasift PRIVATE
+    cuda/backend.cpp
     cuda/platform.cpp
     cuda/runtime.cpp
   )

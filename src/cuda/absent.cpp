@@ -1,5 +1,6 @@
 // Stands in for the CUDA back end in a build without nvcc.
 
+#include "core/backend.hpp"
 #include "core/gpu.hpp"
 #include "core/require.hpp"
 
@@ -17,6 +18,7 @@ namespace {
 
 }  // namespace
 
+std::unique_ptr<Backend> make_backend(const Options&, int device) { refuse(device); }
 int device_count() { return 0; }
 DeviceInfo device_info(int device) { refuse(device); }
 std::size_t free_memory(int device) { refuse(device); }

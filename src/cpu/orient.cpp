@@ -1,0 +1,54 @@
+#include "cpu/orient.hpp"
+
+#include <algorithm>
+
+#include "cpu/gradients.hpp"
+
+namespace cudasift::cpu {
+namespace {
+
+using sift::kOrientationBins;
+
+// Neighbours vote for the same bin, and one histogram would make each addition wait for the last.
+constexpr int kCopies = 4;
+
+void add_votes(const sift::OrientationWindow& window, const GradientBatch& batch,
+               float (&copies)[kCopies][kOrientationBins]) {
+  alignas(64) int bins[GradientBatch::kPadded];
+  alignas(64) float weights[GradientBatch::kPadded];
+  for (int i = 0; i < batch.count; ++i) {
+    const sift::OrientationVote vote = window.vote(batch.dx[i], batch.dy[i], batch.gradient(i));
+    bins[i] = vote.bin;
+    weights[i] = vote.weight;
+  }
+  for (int i = 0; i < batch.count; i += kCopies) {
+    for (int copy = 0; copy < kCopies; ++copy) copies[copy][bins[i + copy]] += weights[i + copy];
+  }
+}
+
+}  // namespace
+
+void orient(InstructionSet instruction_set, const sift::Plan& plan, float* pyramid,
+            const sift::Extremum& extremum, std::vector<Keypoint>& keypoints) {
+  const sift::OrientationWindow window(plan, pyramid, extremum);
+  float copies[kCopies][kOrientationBins] = {};
+  vectorise(instruction_set, [&](auto lanes) {
+    for_each_batch<decltype(lanes)::value>(
+        window.level, extremum.x, extremum.y, window.rows, [&](int) { return window.columns; },
+        [&](const GradientBatch& batch) { add_votes(window, batch, copies); });
+  });
+
+  float votes[kOrientationBins] = {};
+  for (const auto& copy : copies) {
+    for (int bin = 0; bin < kOrientationBins; ++bin) votes[bin] += copy[bin];
+  }
+  float smoothed[kOrientationBins];
+  for (int bin = 0; bin < kOrientationBins; ++bin) smoothed[bin] = sift::smoothed_bin(votes, bin);
+  const float highest = *std::max_element(smoothed, smoothed + kOrientationBins);
+  Keypoint keypoint = extremum.keypoint;
+  for (int bin = 0; bin < kOrientationBins; ++bin) {
+    if (sift::find_peak(smoothed, bin, highest, keypoint.angle)) keypoints.push_back(keypoint);
+  }
+}
+
+}  // namespace cudasift::cpu
