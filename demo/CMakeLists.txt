@@ -8,6 +8,7 @@ add_library(cudasift_common STATIC
   common/image_file.cpp
   common/npy_file.cpp
   common/opencv_sift.cpp
+  common/outline.cpp
   common/output_file.cpp
   common/parity.cpp
   common/truncation.cpp

@@ -4,14 +4,21 @@ add_library(cudasift
   core/extractor.cpp
   core/features.cpp
   core/job.cpp
+  core/memory_limit.cpp
   core/options.cpp
+  core/runner.cpp
   cpu/backend.cpp
   cpu/describe.cpp
   cpu/orient.cpp
   cpu/pyramid.cpp
-  core/memory_limit.cpp
   cpu/thread_pool.cpp
   cpu/vectorise.cpp
+  geometry/cpu_backend.cpp
+  geometry/estimator.cpp
+  geometry/views.cpp
+  match/cpu_backend.cpp
+  match/matcher.cpp
+  match/views.cpp
   sift/filters.cpp
   sift/plan.cpp
   sift/select.cpp
@@ -32,18 +39,27 @@ target_compile_options(cudasift PRIVATE
   $<$<COMPILE_LANGUAGE:CXX>:-fno-math-errno -fno-trapping-math -fopenmp-simd -ffp-contract=fast>)
 
 find_package(Threads REQUIRED)
-target_link_libraries(cudasift PRIVATE Threads::Threads)
+find_package(Eigen3 3.4 REQUIRED NO_MODULE)
+target_link_libraries(cudasift PRIVATE Threads::Threads $<BUILD_INTERFACE:Eigen3::Eigen>)
 
 if(CUDASIFT_CUDA)
   target_sources(cudasift PRIVATE
     cuda/backend.cpp
     cuda/platform.cpp
+    cuda/queue.cpp
     cuda/runtime.cpp
+    geometry/cuda_backend.cu
+    match/cuda_backend.cpp
+    match/search.cu
+    match/select.cu
   )
   string(REPLACE ";" ", " architectures "${CMAKE_CUDA_ARCHITECTURES}")
   set_source_files_properties(cuda/runtime.cpp PROPERTIES
     COMPILE_DEFINITIONS "CUDASIFT_ARCHITECTURES=\"${architectures}\"")
   target_compile_options(cudasift PRIVATE $<$<COMPILE_LANGUAGE:CUDA>:--expt-relaxed-constexpr>)
+  # Eigen marks defaulted constructors as __host__ __device__, which nvcc remarks on.
+  set_source_files_properties(geometry/cuda_backend.cu PROPERTIES
+    COMPILE_OPTIONS -diag-suppress=20012)
   target_link_libraries(cudasift PRIVATE CUDA::cudart_static)
 else()
   target_sources(cudasift PRIVATE cuda/absent.cpp)

@@ -35,3 +35,15 @@ cudasift_add_tests(program_tests SOURCES
   program/devices_test.cpp
 )
 add_dependencies(program_tests cudasift_program)
+
+find_package(Eigen3 3.4 REQUIRED NO_MODULE)
+cudasift_add_tests(matching_tests
+  SOURCES
+    matching/homography_test.cpp
+    matching/matcher_test.cpp
+    matching/photographs_test.cpp
+    matching/scenes.cpp
+  CUDA_SOURCES
+    matching/streams_test.cpp
+)
+target_link_libraries(matching_tests PRIVATE Eigen3::Eigen)

@@ -5,5 +5,7 @@
 #include <cudasift/error.hpp>
 #include <cudasift/extractor.hpp>
 #include <cudasift/features.hpp>
+#include <cudasift/homography.hpp>
 #include <cudasift/image.hpp>
+#include <cudasift/matcher.hpp>
 #include <cudasift/options.hpp>

@@ -2,7 +2,10 @@
 
 #include "core/backend.hpp"
 #include "core/gpu.hpp"
+#include "core/queue.hpp"
 #include "core/require.hpp"
+#include "geometry/backend.hpp"
+#include "match/backend.hpp"
 
 namespace cudasift {
 
@@ -26,6 +29,11 @@ void* allocate(std::size_t, int device, Memory) { refuse(device); }
 void release(void*, int, Memory) noexcept {}
 void copy(void*, const void*, std::size_t, int device, Stream) { refuse(device); }
 void initialise(void*, const void*, std::size_t, int device) { refuse(device); }
+std::unique_ptr<Queue> make_queue(int device) { refuse(device); }
 
 }  // namespace gpu
+
+std::unique_ptr<match::Backend> match::make_cuda_backend(int device) { gpu::refuse(device); }
+std::unique_ptr<geometry::Backend> geometry::make_cuda_backend(int device) { gpu::refuse(device); }
+
 }  // namespace cudasift

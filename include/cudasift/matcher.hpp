@@ -1,0 +1,139 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <limits>
+#include <memory>
+#include <vector>
+
+#include <cudasift/features.hpp>
+#include <cudasift/image.hpp>
+
+namespace cudasift {
+
+/// The most descriptors in a set, points in an image, or matches in a list.
+inline constexpr int kMaxRows = 1 << 24;
+
+/// A matrix of descriptors, one a row. Neither the pointer nor the pitch needs any alignment.
+struct CUDASIFT_API DescriptorsView {
+  DescriptorsView() = default;
+  DescriptorsView(const void* first_row, int row_count) : data(first_row), rows(row_count) {}
+  DescriptorsView(const std::vector<Descriptor>& descriptors);
+  DescriptorsView(const Features& features);
+  DescriptorsView(const FeaturesView& features);
+  DescriptorsView(const DeviceFeatures& features) : DescriptorsView(features.view()) {}
+
+  const void* data = nullptr;
+  int rows = 0;
+  int width = kDescriptorBytes;  ///< Elements in a row. Any other value is refused.
+  Depth depth = Depth::u8;       ///< Any other type is refused.
+  std::size_t pitch = 0;         ///< Bytes from one row to the next; 0 for packed rows.
+  /// How many of the rows are in use, read on the device when the work runs. Null for all.
+  const std::int32_t* count = nullptr;
+  Memory memory = Memory::host;  ///< As in ImageView.
+};
+
+struct Match {
+  std::int32_t query = 0;  ///< The row in the first set.
+  std::int32_t train = 0;  ///< The row in the second set.
+  float distance = 0;      ///< L2, on the descriptors' bytes.
+};
+
+/// A query's nearest rows, the nearer first; of two equally near, the lower. Where the second set
+/// has too few rows, the index is -1 and the distance is infinite.
+struct Neighbours {
+  std::array<std::int32_t, 2> train{};
+  std::array<float, 2> distance{};
+};
+
+struct CUDASIFT_API MatchOptions {
+  /// Keep a match that is nearer than `ratio` times the second neighbour, which must exist.
+  /// Above 0 and at most 1; 1 turns the test off.
+  float ratio = 0.8F;
+  /// Keep a match only if the query is also the nearest of all queries to its train row.
+  bool mutual = false;
+  /// Keep a match that is at most this far; 0 or more.
+  float max_distance = std::numeric_limits<float>::infinity();
+
+  /// Throws InvalidArgument for a value out of range.
+  void validate() const;
+};
+
+/// A list of matches and its length. For a GPU to write: device, pinned or managed memory.
+struct MatchesView {
+  Match* matches = nullptr;
+  std::int32_t* count = nullptr;
+  int capacity = 0;              ///< Rows in `matches`.
+  Memory memory = Memory::host;  ///< As in ImageView.
+};
+
+/// Room for the neighbours of each query. For a GPU: device, pinned or managed memory.
+struct NeighboursView {
+  Neighbours* neighbours = nullptr;
+  int capacity = 0;              ///< Rows in `neighbours`.
+  Memory memory = Memory::host;  ///< As in ImageView.
+};
+
+/// Owns the memory behind a MatchesView.
+class CUDASIFT_API DeviceMatches {
+ public:
+  /// Starts with no matches.
+  DeviceMatches(int capacity, Device device, Memory memory = Memory::device);
+
+  MatchesView view() const noexcept;
+  operator MatchesView() const noexcept { return view(); }
+
+  /// Waits for `stream` and copies the rows written.
+  std::vector<Match> download(Stream stream = nullptr) const;
+  /// Replaces the contents, after the work on `stream`, and waits for that stream.
+  void upload(const std::vector<Match>& matches, Stream stream = nullptr);
+
+ private:
+  int capacity_;
+  Buffer buffer_;
+};
+
+/// Finds the two nearest neighbours of each query by exact L2 distance. Results are in the order of
+/// the queries, and are the same bytes on every device. One thread at a time may call a matcher.
+///
+/// Waiting and enqueuing calls behave as those of Extractor do.
+class CUDASIFT_API Matcher {
+ public:
+  explicit Matcher(const MatchOptions& options = {}, Device device = Device::automatic());
+  Matcher(Matcher&&) noexcept;
+  Matcher& operator=(Matcher&&) noexcept;
+  /// Waits for this matcher's work in flight.
+  ~Matcher();
+
+  const MatchOptions& options() const noexcept;
+  Device device() const noexcept;
+
+  /// Makes room for views with up to these `rows`. Never shrinks. May block the device.
+  void reserve(int query_rows, int train_rows);
+  /// The same in the caller's memory, which replaces any earlier workspace: `workspace_bytes` on
+  /// this device, aligned to 256. A waiting call that needs more moves to memory of its own.
+  void reserve(int query_rows, int train_rows, void* workspace, std::size_t bytes);
+  /// What `reserve` needs on the device.
+  std::size_t workspace_bytes(int query_rows, int train_rows) const;
+
+  /// The matches that pass the options' tests.
+  std::vector<Match> match(const DescriptorsView& query, const DescriptorsView& train,
+                           Stream stream = nullptr);
+  /// One row a query, unfiltered.
+  std::vector<Neighbours> neighbours(const DescriptorsView& query, const DescriptorsView& train,
+                                     Stream stream = nullptr);
+
+  /// `output.capacity` must be at least `query.rows`, so that no match can be lost.
+  void match_async(const DescriptorsView& query, const DescriptorsView& train,
+                   const MatchesView& output, Stream stream = nullptr);
+  /// Writes one row for each query in use. `output.capacity` must be at least `query.rows`.
+  void neighbours_async(const DescriptorsView& query, const DescriptorsView& train,
+                        const NeighboursView& output, Stream stream = nullptr);
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace cudasift

@@ -1,0 +1,88 @@
+// Turns the nearest rows of each query into the caller's output.
+
+#include <cub/block/block_reduce.cuh>
+#include <cub/block/block_scan.cuh>
+
+#include <algorithm>
+
+#include "cuda/launch.cuh"
+#include "match/kernels.hpp"
+
+namespace cudasift::match {
+namespace {
+
+// One thread a query. A block publishes how many matches it has, and writes them after those of the
+// blocks before it. Blocks start in order, so the ones that it waits for are running or done.
+// cub::DeviceSelect would need the number of queries on the host.
+__global__ void __launch_bounds__(kSelectRows)
+    select_matches(const Nearest* nearest, Scratch scratch, Filter filter, MatchesView output) {
+  using Scan = cub::BlockScan<int, kSelectRows, cub::BLOCK_SCAN_WARP_SCANS>;
+  using Reduce = cub::BlockReduce<int, kSelectRows>;
+  __shared__ Scan::TempStorage scan_storage;
+  __shared__ Reduce::TempStorage reduce_storage;
+  __shared__ int block_start;
+
+  const int queries = *scratch.queries.count;
+  const int block = blockIdx.x;
+  const int blocks = ceil_div(queries, kSelectRows);
+  if (blocks == 0 && block == 0 && threadIdx.x == 0) *output.count = 0;
+  if (block >= blocks) return;
+
+  const int query = block * kSelectRows + threadIdx.x;
+  Match match;
+  const int accepted = query < queries && filter.accepts(query, nearest[query], match);
+  int place = 0;
+  int block_total = 0;
+  Scan(scan_storage).ExclusiveSum(accepted, place, block_total);
+
+  volatile int* totals = scratch.accepted;
+  if (threadIdx.x == 0) totals[block] = block_total;
+  int before = 0;
+  for (int earlier = threadIdx.x; earlier < block; earlier += kSelectRows) {
+    int total = totals[earlier];
+    while (total < 0) total = totals[earlier];
+    before += total;
+  }
+  before = Reduce(reduce_storage).Sum(before);
+  if (threadIdx.x == 0) {
+    block_start = before;
+    if (block == blocks - 1) *output.count = before + block_total;
+  }
+  __syncthreads();
+  if (accepted) output.matches[block_start + place] = match;
+}
+
+// One thread a query.
+__global__ void __launch_bounds__(kSelectRows)
+    report_neighbours(const Nearest* nearest, Scratch scratch, Neighbours* neighbours,
+                      std::int32_t* count) {
+  const int queries = *scratch.queries.count;
+  const int query = blockIdx.x * kSelectRows + threadIdx.x;
+  if (query < queries) neighbours[query] = to_neighbours(nearest[query]);
+  if (query == 0 && count != nullptr) *count = queries;
+}
+
+gpu::LaunchShape one_thread_a_query(const Search& search) {
+  return {dim3(std::max(ceil_div(search.queries.rows.capacity, kSelectRows), 1)), kSelectRows};
+}
+
+}  // namespace
+
+void load_select_kernels() {
+  gpu::load_kernel(select_matches);
+  gpu::load_kernel(report_neighbours);
+}
+
+void launch_select(const Search& search, const Scratch& scratch, const Filter& filter,
+                   const MatchesView& output, cudaStream_t stream) {
+  gpu::launch("select_matches", select_matches, one_thread_a_query(search), stream, search.nearest,
+              scratch, filter, output);
+}
+
+void launch_report(const Search& search, const Scratch& scratch, Neighbours* neighbours,
+                   std::int32_t* count, cudaStream_t stream) {
+  gpu::launch("report_neighbours", report_neighbours, one_thread_a_query(search), stream,
+              search.nearest, scratch, neighbours, count);
+}
+
+}  // namespace cudasift::match

@@ -1,0 +1,54 @@
+#pragma once
+
+// Seeded descriptors and correspondences, and the plain answers that results are held against.
+
+#include <ostream>
+#include <vector>
+
+#include <opencv2/core.hpp>
+
+#include <cudasift/homography.hpp>
+
+namespace cudasift {
+
+bool operator==(const Match& a, const Match& b);
+bool operator==(const Neighbours& a, const Neighbours& b);
+bool operator==(const Homography& a, const Homography& b);
+std::ostream& operator<<(std::ostream& stream, const Match& match);
+std::ostream& operator<<(std::ostream& stream, const Neighbours& neighbours);
+
+namespace test {
+
+using Descriptors = std::vector<Descriptor>;
+
+/// Each byte is uniform below `bound`.
+Descriptors random_descriptors(int count, int seed, int bound = 256);
+/// Random rows, some of them noisy copies of `originals`: near enough to match, or nearly so.
+Descriptors related_descriptors(const Descriptors& originals, int count, int seed);
+cv::Mat as_matrix(const Descriptors& descriptors);
+
+/// From OpenCV's whole matrix of distances.
+std::vector<Neighbours> brute_force_neighbours(const Descriptors& query, const Descriptors& train);
+std::vector<Match> brute_force_matches(const Descriptors& query, const Descriptors& train,
+                                       const MatchOptions& options = {});
+
+/// Points in two images of one size, and matches between them.
+struct Scene {
+  cv::Size size;
+  cv::Matx33d b_from_a;
+  std::vector<Keypoint> a;
+  std::vector<Keypoint> b;
+  std::vector<Match> matches;
+
+  void add(cv::Point2d in_a, cv::Point2d in_b);
+};
+
+/// A plane in perspective. Inliers have Gaussian `noise` in B, and are mixed among the outliers.
+Scene planar_scene(int inliers, int outliers, int seed, double noise = 0.5,
+                   cv::Size size = {1000, 800});
+
+/// The mean distance between where the two matrices take the corners of an image.
+double corner_error(const HomographyModel& model, const cv::Matx33d& truth, cv::Size size);
+
+}  // namespace test
+}  // namespace cudasift

@@ -1,0 +1,148 @@
+// The stream contract of the matcher and the estimator.
+
+#include <future>
+
+#include <opencv2/imgproc.hpp>
+
+#include <cudasift/extractor.hpp>
+
+#include "common/views.hpp"
+#include "matching/scenes.hpp"
+#include "support/assertions.hpp"
+#include "support/devices.hpp"
+#include "support/kernels.hpp"
+#include "support/photographs.hpp"
+#include "support/streams.hpp"
+
+namespace cudasift::test {
+namespace {
+
+constexpr int kCapacity = 6000;
+
+// Everything from two sets of features to a homography, reserved.
+struct Chain {
+  Chain() {
+    matcher.reserve(kCapacity, kCapacity);
+    estimator.reserve(kCapacity);
+  }
+
+  void enqueue(Stream stream) {
+    matcher.match_async(a, b, matches, stream);
+    estimator.homography_async(a, b, matches, model, stream);
+  }
+
+  DeviceFeatures a{kCapacity, Device::cuda()};
+  DeviceFeatures b{kCapacity, Device::cuda()};
+  DeviceMatches matches{kCapacity, Device::cuda()};
+  DeviceHomography model{kCapacity, Device::cuda()};
+  Matcher matcher{{0.8F, true}, Device::cuda()};
+  HomographyEstimator estimator{{}, Device::cuda()};
+};
+
+class GpuChain : public OnGpu {
+ protected:
+  static std::optional<Homography> lone_run(const Features& from, const Features& to) {
+    const std::vector<Match> matches = Matcher({0.8F, true}, device()).match(from, to);
+    return HomographyEstimator({}, device()).homography(from, to, matches);
+  }
+
+  Scene scene = planar_scene(400, 300, 1);
+  Features a{scene.a, random_descriptors(700, 1)};
+  Features b{scene.b, a.descriptors};
+};
+
+TEST_F(GpuChain, SlowEnqueuesBehindAHeldStream) {
+  const Homography expected = lone_run(a, b).value();
+  const OwnedStream stream;
+  Chain chain;
+  chain.a.upload(a);
+  chain.b.upload(b);
+  StreamHold hold(stream);
+  chain.enqueue(stream);
+  EXPECT_TRUE(hold.release());
+  EXPECT_EQ(chain.model.download(stream), expected);
+}
+
+TEST_F(GpuChain, SlowFinishesWhileTheDefaultStreamIsHeld) {
+  Chain chain;
+  const auto run = [&] { return chain.estimator.homography(a, b, chain.matcher.match(a, b)); };
+  const Homography expected = run().value();
+  StreamHold hold(nullptr);
+  EXPECT_EQ(run(), expected);
+  EXPECT_TRUE(hold.release());
+}
+
+TEST_F(GpuChain, FollowsTheCallersKernelAndMovesBetweenStreams) {
+  const OwnedStream first;
+  const OwnedStream second;
+  const Buffer source = demo::copy_to(as_matrix(b.descriptors), device());
+  const DeviceMatches other_matches(kCapacity, device());
+  Chain chain;
+  chain.a.upload(a);
+  chain.b.upload({b.keypoints, Descriptors(b.size())});
+
+  launch_copy(chain.b.view().descriptors, source.data(), source.size(), first);
+  chain.enqueue(first);
+  chain.matcher.match_async(chain.a, chain.a, other_matches, second);
+  EXPECT_EQ(other_matches.download(second).size(), a.size());
+  EXPECT_EQ(chain.model.download(first), lone_run(a, b).value());
+}
+
+TEST_F(GpuChain, ReplaysFromOneGraphOnNewPixels) {
+  const cv::Mat reference = photograph();
+  const Buffer reference_pixels = demo::copy_to(reference, device());
+  Buffer frame_pixels = demo::copy_to(reference, device());
+  const OwnedStream stream;
+  Chain chain;
+  Extractor sift({}, device());
+  sift.reserve(reference.cols, reference.rows);
+  const CapturedGraph graph(stream, [&] {
+    sift.extract_async({reference_pixels.data(), reference.cols, reference.rows}, chain.a, stream);
+    sift.extract_async({frame_pixels.data(), reference.cols, reference.rows}, chain.b, stream);
+    chain.enqueue(stream);
+  });
+
+  Extractor lone({}, device());
+  for (const double zoom : {1.1, 0.0, 0.8}) {
+    const cv::Matx33d truth(zoom, 0.1, 5, -0.1, zoom, 20, 0, 0, 1);
+    cv::Mat frame = cv::Mat::zeros(reference.size(), CV_8U);
+    if (zoom > 0) cv::warpPerspective(reference, frame, truth, reference.size());
+    frame_pixels.write(frame.data, frame_pixels.size(), 0, stream);
+    graph.launch(stream);
+
+    const std::optional<Homography> model = chain.model.download(stream);
+    EXPECT_EQ(model, lone_run(lone.extract(demo::image_view(reference)),
+                              lone.extract(demo::image_view(frame))));
+    ASSERT_EQ(model.has_value(), zoom > 0);
+    EXPECT_LT(model ? corner_error(*model, truth, reference.size()) : 0, 0.5);
+  }
+}
+
+TEST_F(GpuChain, RefusesPageableOutput) {
+  Chain chain;
+  std::vector<Match> rows(kCapacity);
+  std::int32_t count = 0;
+  const MatchesView output{rows.data(), &count, kCapacity};
+  EXPECT_THAT([&] { chain.matcher.match_async(chain.a, chain.b, output); },
+              throws_naming("output.matches", "pageable"));
+}
+
+TEST_F(GpuChain, IsRefusedByACpuMatcher) {
+  const Chain chain;
+  EXPECT_THAT([&] { Matcher({}, Device::cpu()).match(a, chain.b); },
+              throws_naming("train", "device memory"));
+}
+
+TEST_F(GpuChain, SlowEqualsItsLoneRunOnEightThreads) {
+  const Homography expected = lone_run(a, b).value();
+  std::vector<std::future<void>> threads(8);
+  for (std::future<void>& thread : threads) {
+    thread = std::async(std::launch::async, [&] {
+      for (int run = 0; run < 10; ++run) EXPECT_EQ(lone_run(a, b), expected);
+    });
+  }
+  for (std::future<void>& thread : threads) thread.get();
+}
+
+}  // namespace
+}  // namespace cudasift::test
