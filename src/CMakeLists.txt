@@ -19,6 +19,9 @@ add_library(cudasift
   match/cpu_backend.cpp
   match/matcher.cpp
   match/views.cpp
+  dispatch/dispatcher.cpp
+  dispatch/scheduler.cpp
+  dispatch/worker.cpp
   sift/filters.cpp
   sift/plan.cpp
   sift/select.cpp
@@ -45,6 +48,7 @@ target_link_libraries(cudasift PRIVATE Threads::Threads $<BUILD_INTERFACE:Eigen3
 if(CUDASIFT_CUDA)
   target_sources(cudasift PRIVATE
     cuda/backend.cpp
+    cuda/handover.cpp
     cuda/platform.cpp
     cuda/queue.cpp
     cuda/runtime.cpp

@@ -47,3 +47,4 @@ cudasift_add_tests(matching_tests
     matching/streams_test.cpp
 )
 target_link_libraries(matching_tests PRIVATE Eigen3::Eigen)
+add_subdirectory(dispatch)

@@ -2,6 +2,7 @@
 
 #include <cudasift/buffer.hpp>
 #include <cudasift/device.hpp>
+#include <cudasift/dispatcher.hpp>
 #include <cudasift/error.hpp>
 #include <cudasift/extractor.hpp>
 #include <cudasift/features.hpp>

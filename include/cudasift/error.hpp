@@ -31,6 +31,12 @@ class CUDASIFT_API OutOfMemory : public Error {
   using Error::Error;
 };
 
+/// A Dispatcher dropped the image before it began.
+class CUDASIFT_API Cancelled : public Error {
+ public:
+  using Error::Error;
+};
+
 /// A CUDA call failed. The message names the call and the error.
 class CUDASIFT_API CudaError : public Error {
  public:

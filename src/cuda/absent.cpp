@@ -2,6 +2,7 @@
 
 #include "core/backend.hpp"
 #include "core/gpu.hpp"
+#include "core/handover.hpp"
 #include "core/queue.hpp"
 #include "core/require.hpp"
 #include "geometry/backend.hpp"
@@ -25,6 +26,11 @@ std::unique_ptr<Backend> make_backend(const Options&, int device) { refuse(devic
 int device_count() { return 0; }
 DeviceInfo device_info(int device) { refuse(device); }
 std::size_t free_memory(int device) { refuse(device); }
+std::optional<int> holder(const void*) { return std::nullopt; }
+StreamMark mark(Stream, std::optional<int> device) { refuse(device.value_or(0)); }
+void wait_for(const StreamMark&, int device) { refuse(device); }
+SharedStream private_stream(int device) { refuse(device); }
+bool is_alive(int) noexcept { return false; }
 void* allocate(std::size_t, int device, Memory) { refuse(device); }
 void release(void*, int, Memory) noexcept {}
 void copy(void*, const void*, std::size_t, int device, Stream) { refuse(device); }

@@ -1,24 +1,11 @@
 #include "cuda/runtime.hpp"
 
-#include <cuda.h>
-
 #include "core/gpu.hpp"
 #include "core/require.hpp"
+#include "cuda/driver.hpp"
 
 namespace cudasift::gpu {
 namespace {
-
-// Linking the driver would stop the library from loading where there is none.
-template <class Function>
-Function* driver_function(const char* name) {
-  void* function = nullptr;
-#if CUDART_VERSION >= 12050
-  cudaGetDriverEntryPointByVersion(name, &function, 12000, cudaEnableDefault);
-#else
-  cudaGetDriverEntryPoint(name, &function, cudaEnableDefault);
-#endif
-  return reinterpret_cast<Function*>(function);
-}
 
 bool has_context(int device) {
   static auto* const get_state =

@@ -1,0 +1,73 @@
+#include "core/handover.hpp"
+
+#include <array>
+
+#include "core/require.hpp"
+#include "cuda/driver.hpp"
+#include "cuda/runtime.hpp"
+
+namespace cudasift::gpu {
+namespace {
+
+// Any thread may drop the last reference, and must not get a context on its own current device.
+template <class Handle>
+std::shared_ptr<Handle> share(std::unique_ptr<Handle, Destroy> owned, int device) {
+  const auto destroy = [device](Handle* handle) noexcept {
+    try {
+      const DeviceScope scope(device);
+      Destroy()(handle);
+    } catch (const std::exception&) {
+      // The device is lost or the runtime has shut down, and the handle has gone with it.
+    }
+  };
+  return {owned.release(), destroy};
+}
+
+}  // namespace
+
+std::optional<int> holder(const void* pointer) {
+  // The runtime's form of this query may create a context on the caller's current device.
+  static auto* const get_attributes =
+      driver_function<decltype(cuPointerGetAttributes)>("cuPointerGetAttributes");
+  if (pointer == nullptr || get_attributes == nullptr) return std::nullopt;
+  unsigned type = 0;
+  unsigned managed = 0;
+  int device = 0;
+  std::array keys{CU_POINTER_ATTRIBUTE_MEMORY_TYPE, CU_POINTER_ATTRIBUTE_IS_MANAGED,
+                  CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL};
+  std::array<void*, keys.size()> values{&type, &managed, &device};
+  get_attributes(keys.size(), keys.data(), values.data(), reinterpret_cast<CUdeviceptr>(pointer));
+  if (type == CU_MEMORYTYPE_DEVICE || managed != 0) return device;
+  return std::nullopt;
+}
+
+StreamMark mark(Stream stream, std::optional<int> device) {
+  if (!device) CUDASIFT_CHECK(cudaGetDevice(&device.emplace()));
+  const DeviceScope scope(*device);
+  require(!is_capturing(stream), "stream is being captured; a dispatcher cannot join a graph");
+  OwnedEvent event = make_event();
+  CUDASIFT_CHECK(cudaEventRecord(event.get(), stream));
+  return share(std::move(event), *device);
+}
+
+void wait_for(const StreamMark& mark, int device) {
+  const DeviceScope scope(device);
+  CUDASIFT_CHECK(cudaEventSynchronize(mark.get()));
+}
+
+SharedStream private_stream(int device) {
+  const DeviceScope scope(device);
+  return share(make_stream(), device);
+}
+
+bool is_alive(int device) noexcept {
+  try {
+    const DeviceScope scope(device);
+    CUDASIFT_CHECK(cudaStreamSynchronize(make_stream().get()));
+    return true;
+  } catch (const std::exception&) {
+    return false;
+  }
+}
+
+}  // namespace cudasift::gpu

@@ -1,0 +1,148 @@
+#include <cudasift/dispatcher.hpp>
+
+#include <algorithm>
+#include <utility>
+
+#include "core/handover.hpp"
+#include "core/require.hpp"
+#include "dispatch/scheduler.hpp"
+#include "dispatch/worker.hpp"
+
+namespace cudasift {
+namespace {
+
+constexpr int kMaxLanes = 64;
+
+std::vector<Device> checked_devices(std::vector<Device> devices) {
+  if (devices.empty()) devices = cuda_devices();
+  if (devices.empty()) devices = {Device::cpu()};
+  const Device first = devices.front();
+  for (const Device device : devices) {
+    require(device.is_cuda() == first.is_cuda(), "devices has both ", first.to_string(), " and ",
+            device.to_string(), "; it must be all GPUs or all CPU workers");
+  }
+  for (const Device device : devices) device_info(device);  // Throws for an absent GPU.
+  return devices;
+}
+
+int checked_lanes(int lanes, const std::vector<Device>& devices) {
+  require(lanes >= 0 && lanes <= kMaxLanes, "lanes is ", lanes, "; it must be 0 to ", kMaxLanes);
+  if (lanes > 0) return lanes;
+  if (!devices.front().is_cuda()) return 1;
+  // A lane's thread makes the host's copies, which for a dense image outlast its kernels.
+  return std::clamp(Device::cpu().threads() / static_cast<int>(devices.size()), 2, 8);
+}
+
+std::size_t checked_capacity(int capacity, std::size_t all_lanes) {
+  require(capacity >= 0, "queue_capacity is ", capacity, "; it must be 0 or more");
+  return capacity > 0 ? capacity : 2 * all_lanes;
+}
+
+// One image on its way from `submit` to its future.
+struct Submission {
+  void finish(const std::exception_ptr& error) {
+    request.owner.reset();
+    if (error) return promise.set_exception(error);
+    promise.set_value(std::move(features));
+  }
+
+  Request request;
+  gpu::StreamMark pixels_ready;  // Null if they are ready now.
+  Features features;
+  std::promise<Features> promise;
+};
+
+}  // namespace
+
+struct Dispatcher::State {
+  State(const Options& sift_options, std::vector<Device> list, const DispatcherOptions& dispatch)
+      : options(sift_options),
+        devices(checked_devices(std::move(list))),
+        lanes(checked_lanes(dispatch.lanes, devices)),
+        workers(devices.size()),
+        scheduler(devices, lanes, checked_capacity(dispatch.queue_capacity, devices.size() * lanes),
+                  {[this](int worker) { start(worker); },
+                   [this](int worker) { return is_alive(worker); }}) {}
+
+  int count(Device device) const {
+    return static_cast<int>(std::count(devices.begin(), devices.end(), device));
+  }
+
+  void start(int worker) {
+    const Device device = devices[worker];
+    workers[worker] = std::make_unique<dispatch::Worker>(options, device, lanes, count(device));
+  }
+
+  bool is_alive(int worker) const {
+    return !devices[worker].is_cuda() || gpu::is_alive(devices[worker].index());
+  }
+
+  dispatch::Task make_task(const std::shared_ptr<Submission>& submission, Stream stream) {
+    const auto run = [this, submission](int worker) {
+      if (submission->pixels_ready)
+        gpu::wait_for(submission->pixels_ready, devices[worker].index());
+      submission->features = workers[worker]->extract(submission->request);
+    };
+    const auto finish = [submission](const auto& error) { submission->finish(error); };
+    if (!devices.front().is_cuda()) return {run, finish, {}};
+
+    std::optional<int> holder = gpu::holder(submission->request.image.data);
+    if (!holder) holder = gpu::holder(submission->request.mask.data);
+    std::optional<Device> home;
+    if (holder) {
+      home = Device::cuda(*holder);
+      require(count(*home) > 0, "image or mask is on ", home->to_string(),
+              ", which is not among the dispatcher's devices");
+    }
+    if (holder || stream != nullptr) submission->pixels_ready = gpu::mark(stream, holder);
+    return {run, finish, home};
+  }
+
+  const Options options;
+  const std::vector<Device> devices;
+  const int lanes;
+  std::vector<std::unique_ptr<dispatch::Worker>> workers;  // Each is null until it has started.
+  dispatch::Scheduler scheduler;                           // Last: its threads use the rest.
+};
+
+Dispatcher::Dispatcher(const Options& options, std::vector<Device> devices,
+                       const DispatcherOptions& dispatch) {
+  options.validate();
+  state_ = std::make_unique<State>(options, std::move(devices), dispatch);
+}
+
+Dispatcher::Dispatcher(Dispatcher&&) noexcept = default;
+Dispatcher& Dispatcher::operator=(Dispatcher&&) noexcept = default;
+Dispatcher::~Dispatcher() = default;
+
+std::future<Features> Dispatcher::submit(const ImageView& image, Stream stream) {
+  Request request;
+  request.image = image;
+  return submit(std::move(request), stream);
+}
+
+std::future<Features> Dispatcher::submit(Request request, Stream stream) {
+  const auto submission = std::make_shared<Submission>();
+  submission->request = std::move(request);
+  std::future<Features> future = submission->promise.get_future();
+  try {
+    state_->scheduler.submit(state_->make_task(submission, stream));
+  } catch (const Error&) {
+    submission->finish(std::current_exception());
+  }
+  return future;
+}
+
+std::vector<std::future<Features>> Dispatcher::submit(const std::vector<ImageView>& images,
+                                                      Stream stream) {
+  std::vector<std::future<Features>> futures;
+  futures.reserve(images.size());
+  for (const ImageView& image : images) futures.push_back(submit(image, stream));
+  return futures;
+}
+
+void Dispatcher::cancel() { state_->scheduler.cancel(); }
+
+std::vector<DeviceReport> Dispatcher::report() const { return state_->scheduler.report(); }
+
+}  // namespace cudasift

@@ -1,0 +1,104 @@
+#pragma once
+
+#include <condition_variable>
+#include <cstddef>
+#include <deque>
+#include <exception>
+#include <functional>
+#include <list>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <thread>
+#include <vector>
+
+#include <cudasift/dispatcher.hpp>
+
+namespace cudasift::dispatch {
+
+/// Work that any lane can do. Workers are known by their place in the list of devices.
+struct Task {
+  /// Called again, on another worker, if it throws CudaError, DeviceUnavailable or OutOfMemory.
+  std::function<void(int worker)> run;
+  /// Called exactly once, with null after a success. Must not throw.
+  std::function<void(const std::exception_ptr&)> finish;
+  /// The only device that can do it, if there is such a one. It must be in the list.
+  std::optional<Device> home;
+};
+
+struct WorkerHooks {
+  /// Called for all workers at once. One takes tasks when it returns, and is retired if it throws.
+  std::function<void(int worker)> start;
+  /// Asked after a CudaError or DeviceUnavailable; false retires the worker. Must not throw.
+  std::function<bool(int worker)> is_alive;
+};
+
+/// A bounded queue, a thread for each lane, and the rules for who does what after a fault. It
+/// knows nothing of images.
+class Scheduler {
+ public:
+  Scheduler(const std::vector<Device>& devices, int lanes, std::size_t capacity, WorkerHooks hooks);
+  Scheduler(const Scheduler&) = delete;
+  Scheduler& operator=(const Scheduler&) = delete;
+  /// Finishes every task.
+  ~Scheduler() { stop(); }
+
+  /// Blocks while `capacity` tasks wait, so a task must not call it.
+  void submit(Task task);
+  /// Finishes the waiting tasks with Cancelled.
+  void cancel();
+  std::vector<DeviceReport> report() const;
+
+ private:
+  struct Crew;
+
+  struct Ticket {
+    Task task;
+    std::vector<const Crew*> failed_on;
+    std::exception_ptr error;  // Of its last run.
+  };
+  using Tickets = std::list<Ticket>;
+
+  /// The lanes of one worker.
+  struct Crew {
+    Crew(Device device, int lanes) : report{device, lanes, 0, {}} {}
+
+    void retire(const std::exception_ptr& error, const std::string& message);
+    bool suits(const Ticket& ticket) const;
+    bool may_run(const Ticket& ticket) const;
+    bool has_free_lane() const { return started && !failure && load < report.lanes; }
+
+    DeviceReport report;
+    bool started = false;
+    std::exception_ptr failure;
+    int load = 0;      // Tasks that are assigned or running: at most one a lane.
+    Tickets assigned;  // Until one of its lanes wakes.
+    std::condition_variable has_work;
+  };
+
+  void serve(int worker);
+  void start(int worker);
+  void run(Ticket ticket, int worker);
+  void stop() noexcept;
+
+  // These need the lock.
+  bool is_idle() const;
+  bool is_stranded(const Ticket& ticket) const;
+  Tickets take_stranded();
+  void assign();
+  /// Acts on a change of state, then unlocks. After a fault, fails the tasks that no worker is left
+  /// to run.
+  void settle(std::unique_lock<std::mutex>& lock, bool after_fault);
+
+  const std::size_t capacity_;
+  const WorkerHooks hooks_;
+  mutable std::mutex mutex_;
+  std::condition_variable has_room_;
+  std::condition_variable fell_idle_;
+  Tickets waiting_;
+  std::deque<Crew> crews_;
+  bool stopping_ = false;
+  std::vector<std::thread> threads_;
+};
+
+}  // namespace cudasift::dispatch

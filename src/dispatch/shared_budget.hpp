@@ -1,0 +1,102 @@
+#pragma once
+
+#include <algorithm>
+#include <condition_variable>
+#include <functional>
+#include <list>
+#include <memory>
+#include <mutex>
+#include <utility>
+
+namespace cudasift::dispatch {
+
+/// Lends workspaces that together never hold more than a budget of equal shares. With a share for
+/// each lane, images that need two shares run on half as many lanes, and so on down to one.
+template <class Workspace>
+class SharedBudget {
+ public:
+  /// Freeing blocks the device, so a workspace that is too large is kept for this many uses.
+  static constexpr int kPatience = 64;
+
+  /// `make` builds a workspace that stays within the given number of shares.
+  SharedBudget(int shares, std::function<std::unique_ptr<Workspace>(int shares)> make)
+      : make_(std::move(make)), free_shares_(shares) {}
+
+  /// Returns `work(workspace)`, for a workspace of at least `shares`, and waits for one if need be.
+  template <class Work>
+  auto use(int shares, const Work& work) {
+    Loan loan(*this, shares);
+    return work(loan.workspace());
+  }
+
+ private:
+  struct Entry {
+    int shares;
+    int wasteful_uses = 0;  // In a row.
+    std::unique_ptr<Workspace> workspace;
+  };
+
+  class Loan {
+   public:
+    Loan(SharedBudget& budget, int shares) : budget_(budget), entry_(budget.borrow(shares)) {
+      entry_.wasteful_uses = entry_.shares > shares ? entry_.wasteful_uses + 1 : 0;
+    }
+    Loan(const Loan&) = delete;
+    Loan& operator=(const Loan&) = delete;
+    ~Loan() { budget_.give_back(std::move(entry_)); }
+
+    Workspace& workspace() {
+      if (!entry_.workspace) entry_.workspace = budget_.make_(entry_.shares);
+      return *entry_.workspace;
+    }
+
+   private:
+    SharedBudget& budget_;
+    Entry entry_;
+  };
+
+  Entry borrow(int shares) {
+    // Borrowers wait one at a time, or a stream of small images would starve a large one.
+    const std::lock_guard turn(turn_);
+    std::unique_lock lock(mutex_);
+    for (;;) {
+      const auto fit = std::find_if(idle_.begin(), idle_.end(),
+                                    [&](const Entry& entry) { return entry.shares >= shares; });
+      if (fit != idle_.end()) {
+        Entry entry = std::move(*fit);
+        idle_.erase(fit);
+        return entry;
+      }
+      if (free_shares_ >= shares) {
+        free_shares_ -= shares;
+        return {shares, 0, nullptr};
+      }
+      if (idle_.empty()) {
+        returned_.wait(lock);
+      } else {
+        free_shares_ += idle_.back().shares;
+        idle_.pop_back();
+      }
+    }
+  }
+
+  void give_back(Entry entry) {
+    if (entry.wasteful_uses >= kPatience) entry.workspace.reset();
+    const std::lock_guard lock(mutex_);
+    if (entry.workspace) {
+      idle_.push_front(std::move(entry));
+    } else {
+      free_shares_ += entry.shares;
+    }
+    returned_.notify_one();
+  }
+
+  const std::function<std::unique_ptr<Workspace>(int)> make_;
+  std::mutex turn_;
+  std::mutex mutex_;
+  std::condition_variable returned_;
+  int free_shares_;
+  std::list<Entry> idle_;  // The most recently used first.
+};
+
+}  // namespace cudasift::dispatch

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <mutex>
+
+#include <cudasift/dispatcher.hpp>
+#include <cudasift/extractor.hpp>
+
+#include "core/handover.hpp"
+#include "dispatch/shared_budget.hpp"
+
+namespace cudasift::dispatch {
+
+/// One entry of a dispatcher's list: the extractors that its lanes borrow, within one memory limit.
+class Worker {
+ public:
+  /// Starts the device, whose memory limit `namesakes` workers share, this one among them.
+  Worker(const Options& options, Device device, int lanes, int namesakes);
+
+  /// One call a lane may run at a time. The pixels must be ready to read.
+  Features extract(const Request& request);
+
+ private:
+  struct Workspace {
+    gpu::SharedStream stream;  // Null on the CPU.
+    Extractor extractor;
+  };
+
+  std::unique_ptr<Workspace> make_workspace(int shares) const;
+  int shares_for(const ImageView& image);
+
+  const Device device_;
+  const int lanes_;
+  std::mutex gauge_mutex_;
+  const Extractor gauge_;  // Never extracts: it loads the kernels and tells each image's need.
+  const std::size_t share_bytes_;
+  SharedBudget<Workspace> workspaces_;
+};
+
+}  // namespace cudasift::dispatch
