@@ -10,14 +10,17 @@ add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-O0>)
 add_library(cudasift_test_support STATIC
   support/assertions.cpp
   support/devices.cpp
+  support/extraction.cpp
   support/photographs.cpp
   support/program.cpp
+  support/selection.cpp
 )
 target_include_directories(cudasift_test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(cudasift_test_support PUBLIC
   cudasift_common GTest::gmock nlohmann_json::nlohmann_json)
 if(CUDASIFT_CUDA)
   target_sources(cudasift_test_support PRIVATE support/kernels.cu support/streams.cpp)
+  target_compile_definitions(cudasift_test_support PUBLIC CUDASIFT_CUDA)
 endif()
 
 # Builds bin/<name> from SOURCES, and from CUDA_SOURCES where the build has CUDA.
@@ -31,10 +34,32 @@ function(cudasift_add_tests name)
   add_test(NAME ${name} COMMAND ${name} --gtest_brief=1)
 endfunction()
 
+cudasift_add_tests(extractor_tests
+  SOURCES
+    extractor/counts_test.cpp
+    extractor/describe_test.cpp
+    extractor/errors_test.cpp
+    extractor/images_test.cpp
+    extractor/memory_test.cpp
+    extractor/options_test.cpp
+    extractor/parity_test.cpp
+    extractor/plain_sift.cpp
+    extractor/property_test.cpp
+    extractor/repeatability_test.cpp
+  CUDA_SOURCES
+    extractor/streams_test.cpp
+)
+
 cudasift_add_tests(program_tests SOURCES
+  program/bench_test.cpp
   program/devices_test.cpp
+  program/extract_test.cpp
+  program/files_test.cpp
 )
 add_dependencies(program_tests cudasift_program)
+if(CUDASIFT_CUDA)
+  add_dependencies(program_tests example_stream_pipeline)
+endif()
 
 find_package(Eigen3 3.4 REQUIRED NO_MODULE)
 cudasift_add_tests(matching_tests

@@ -2,8 +2,6 @@
 
 #include <cstring>
 
-#include "common/parity.hpp"
-
 namespace cudasift {
 
 bool operator==(const Keypoint& a, const Keypoint& b) {
@@ -15,6 +13,19 @@ std::ostream& operator<<(std::ostream& stream, const Keypoint& keypoint) {
   return stream << '(' << keypoint.x << ", " << keypoint.y << ") size " << keypoint.size
                 << " angle " << keypoint.angle << " response " << keypoint.response << " octave "
                 << keypoint.octave;
+}
+
+std::ostream& operator<<(std::ostream& stream, const Options& options) {
+  return stream << options.layers << " layers, sigma " << options.sigma << ", contrast "
+                << options.contrast_threshold << ", edge " << options.edge_threshold << ", cap "
+                << options.max_features << (options.keep == Keep::largest ? " largest" : "")
+                << (options.double_image ? "" : ", undoubled")
+                << (options.upright ? ", upright" : "") << (options.root_sift ? ", root" : "");
+}
+
+std::ostream& demo::operator<<(std::ostream& stream, const Parity& parity) {
+  return stream << 100 * parity.paired << "% pair up, " << 100 * parity.alike
+                << "% of pairs have like descriptors";
 }
 
 namespace test {
@@ -42,8 +53,7 @@ testing::AssertionResult same_bytes(const Features& actual, const Features& expe
 testing::AssertionResult has_parity(const Features& actual, const Features& reference) {
   const demo::Parity parity = demo::measure_parity(actual, reference);
   return testing::AssertionResult(parity.holds())
-         << actual.size() << " features against " << reference.size() << ": " << 100 * parity.paired
-         << "% pair up, " << 100 * parity.alike << "% of pairs have like descriptors";
+         << actual.size() << " features against " << reference.size() << ": " << parity;
 }
 
 }  // namespace test

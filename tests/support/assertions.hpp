@@ -9,12 +9,20 @@
 
 #include <cudasift/error.hpp>
 #include <cudasift/features.hpp>
+#include <cudasift/options.hpp>
+
+#include "common/parity.hpp"
 
 namespace cudasift {
 
 /// Bit for bit.
 bool operator==(const Keypoint& a, const Keypoint& b);
 std::ostream& operator<<(std::ostream& stream, const Keypoint& keypoint);
+std::ostream& operator<<(std::ostream& stream, const Options& options);
+
+namespace demo {
+std::ostream& operator<<(std::ostream& stream, const Parity& parity);
+}
 
 namespace test {
 

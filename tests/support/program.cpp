@@ -5,6 +5,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <fstream>
 #include <sstream>
 
@@ -47,6 +48,17 @@ Outcome run_command(const std::vector<std::string>& command) {
 Outcome run_program(std::vector<std::string> arguments) {
   arguments.insert(arguments.begin(), built_program());
   return run_command(arguments);
+}
+
+testing::AssertionResult fails_in_one_line(const Outcome& outcome,
+                                           const std::vector<std::string>& parts) {
+  const bool failed = outcome.status == 1 || outcome.status == 2;
+  const bool one_line = std::count(outcome.err.begin(), outcome.err.end(), '\n') == 1;
+  const bool named = std::all_of(parts.begin(), parts.end(), [&](const std::string& part) {
+    return outcome.err.find(part) != std::string::npos;
+  });
+  return testing::AssertionResult(failed && one_line && named)
+         << "status " << outcome.status << ", stderr: " << outcome.err;
 }
 
 std::string read_file(const fs::path& path) {

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include <gtest/gtest.h>
 #include <opencv2/core/mat.hpp>
 
 #include <cudasift/features.hpp>
@@ -26,6 +27,10 @@ Outcome run_command(const std::vector<std::string>& command);
 
 /// Runs `cudasift` with these arguments.
 Outcome run_program(std::vector<std::string> arguments);
+
+/// The status is 1 or 2, and stderr is one line that holds each of `parts`.
+testing::AssertionResult fails_in_one_line(const Outcome& outcome,
+                                           const std::vector<std::string>& parts);
 
 std::string read_file(const std::filesystem::path& path);
 

@@ -1,0 +1,76 @@
+// Seeded random sizes and options, which put image edges at every phase of the tiles and vectors.
+
+#include "common/opencv_sift.hpp"
+#include "support/assertions.hpp"
+#include "support/devices.hpp"
+#include "support/extraction.hpp"
+#include "support/photographs.hpp"
+#include "support/selection.hpp"
+
+namespace cudasift::test {
+namespace {
+
+using RandomInput = OnEachDevice;
+CUDASIFT_SUITE_ON_EACH_DEVICE(RandomInput);
+
+cv::Mat random_image(cv::RNG& random) {
+  const int width = random.uniform(1, 150);
+  const int height = random.uniform(1, 150);
+  return blurred_noise({width, height}, width * height, random.uniform(0.8, 3.0));
+}
+
+Options random_scales(cv::RNG& random) {
+  Options options;
+  options.layers = random.uniform(1, 7);
+  options.sigma = random.uniform(1.0F, 2.0F);
+  options.contrast_threshold = random.uniform(0.01F, 0.08F);
+  options.edge_threshold = random.uniform(4.0F, 20.0F);
+  return options;
+}
+
+// One small image has too few features for a share to mean much, so they are judged together.
+TEST_P(RandomInput, HasParityWithOpenCv) {
+  Features ours;
+  Features theirs;
+  const auto append = [](Features& all, Features more, float shift) {
+    for (Keypoint& keypoint : more.keypoints) keypoint.x += shift;
+    all.keypoints.insert(all.keypoints.end(), more.keypoints.begin(), more.keypoints.end());
+    all.descriptors.insert(all.descriptors.end(), more.descriptors.begin(), more.descriptors.end());
+  };
+  cv::RNG random(1);
+  for (int trial = 0; trial < 40; ++trial) {
+    const cv::Mat image = random_image(random);
+    const Options options = random_scales(random);
+    append(ours, extract(image, device(), options), 200.0F * trial);
+    append(theirs, demo::opencv_extract(image, options), 200.0F * trial);
+  }
+  ASSERT_GT(theirs.size(), 1'000);
+  EXPECT_TRUE(has_parity(ours, theirs));
+}
+
+TEST_P(RandomInput, GivesOneResultThroughEveryCall) {
+  cv::RNG random(2);
+  for (int trial = 0; trial < 25; ++trial) {
+    const cv::Mat image = random_image(random);
+    Options options = random_scales(random);
+    options.double_image = random(2) == 0;
+    options.upright = random(2) == 0;
+    options.root_sift = random(2) == 0;
+    options.keep = random(2) == 0 ? Keep::strongest : Keep::largest;
+    SCOPED_TRACE(testing::Message() << image.size() << ", " << options);
+
+    Extractor extractor(options, device());
+    extractor.reserve(150, 150, 10'000);
+    const Features all = extractor.extract(image_view(image));
+    EXPECT_TRUE(are_well_formed(all, image.size()));
+    const std::vector<Keypoint> keypoints = extractor.detect(image_view(image));
+    EXPECT_TRUE(same_bytes({keypoints, extractor.describe(image_view(image), keypoints)}, all));
+
+    const DeviceFeatures output(random.uniform(1, 200), device());
+    extractor.extract_async(image_view(image), output);
+    EXPECT_TRUE(same_bytes(sorted(output.download()), best(all, output.capacity(), options.keep)));
+  }
+}
+
+}  // namespace
+}  // namespace cudasift::test

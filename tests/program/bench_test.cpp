@@ -1,0 +1,55 @@
+// `cudasift bench`: what it reports, never how fast.
+
+#include <gmock/gmock.h>
+#include <nlohmann/json.hpp>
+
+#include "support/devices.hpp"
+#include "support/extraction.hpp"
+#include "support/photographs.hpp"
+#include "support/program.hpp"
+
+namespace cudasift::test {
+namespace {
+
+class BenchOn : public OnEachDevice {
+ protected:
+  std::string report(std::vector<std::string> arguments) const {
+    arguments.insert(arguments.begin(), {"bench", folder.add_image("a.png", photograph()),
+                                         "--runs=1", "--seconds=0", "--device", GetParam()});
+    const Outcome outcome = run_program(arguments);
+    EXPECT_EQ(outcome.status, 0) << outcome.err;
+    return outcome.out;
+  }
+
+  const TemporaryFolder folder;
+};
+CUDASIFT_SUITE_ON_EACH_DEVICE(BenchOn);
+
+TEST_P(BenchOn, ReportsTimesCountsParityAndMemory) {
+  const auto json = nlohmann::json::parse(report({"--json"}));
+  const auto& row = json.at("images").at(0);
+  EXPECT_EQ(row.at("image"), "a.png");
+  EXPECT_EQ(row.at("features"), extract(photograph(), device()).size());
+  EXPECT_GE(row.at("paired_percent"), 99.5);
+  EXPECT_GT(row.at("bytes_per_pixel"), 0);
+  EXPECT_DOUBLE_EQ(row.at("ratio"), row.value("opencv_ms", 0.0) / row.value("waiting_ms", 0.0));
+  EXPECT_NEAR(json.at("geometric_mean").at("ratio"), row.at("ratio"), 1e-6);
+  EXPECT_EQ(row.contains("device_ms"), device().is_cuda());
+  EXPECT_EQ(row.contains("pinned_ms"), device().is_cuda());
+}
+
+TEST_P(BenchOn, TakesOtherPixelsAMaskAndOptionsWithoutOpenCv) {
+  const std::string table =
+      report({"--no-opencv", "--depth=f32", "--channels=bgra", "--max-features=77", "--mask",
+              folder.add_image("mask.png", cv::Mat1b(8, 8, 255))});
+  EXPECT_THAT(table, testing::ContainsRegex("a.png +77 "));
+  EXPECT_THAT(table, testing::HasSubstr("geometric mean"));
+  EXPECT_THAT(table, testing::Not(testing::HasSubstr("OpenCV")));
+}
+
+TEST(BenchCommand, NamesAMissingImage) {
+  EXPECT_TRUE(fails_in_one_line(run_program({"bench", "absent.png"}), {"absent.png"}));
+}
+
+}  // namespace
+}  // namespace cudasift::test
