@@ -1,5 +1,6 @@
 #include <csignal>
 #include <cstdio>
+#include <iostream>
 
 #include <CLI/CLI.hpp>
 #include <opencv2/core/utils/logger.hpp>
@@ -40,6 +41,8 @@ int run(int argc, char** argv) {
 
 int main(int argc, char** argv) {
   cv::utils::logging::setLogLevel(cv::utils::logging::LOG_LEVEL_SILENT);
+  // cv::imread bypasses that logger. The program's own messages go through stdio.
+  std::cerr.setstate(std::ios::failbit);
   // A file size limit then fails the write, which cleans up, instead of killing the program.
   std::signal(SIGXFSZ, SIG_IGN);
   try {
