@@ -4,7 +4,8 @@
 // variable CUDASIFT_REQUIRE_GPU is 1.
 //
 // A test whose name starts with "Slow" is left out under compute-sanitizer: so name those that
-// take long, hold a stream, measure or fill memory, or provoke a CUDA error.
+// take long, hold a stream, measure or fill memory, or provoke a CUDA error. A suite whose name
+// holds "MemoryUse" has the card to itself; the others run beside other processes.
 
 #include <optional>
 #include <string>
