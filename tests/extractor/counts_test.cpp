@@ -140,21 +140,24 @@ TEST_P(Counts, AnOutputThatJustHoldsTheResultIsComplete) {
   }
 }
 
-TEST_P(Counts, TooSmallAReservationOverflowsAndGivesNoSubset) {
+TEST_P(Counts, TooSmallAReservationNeverGivesAnArbitrarySubset) {
   const cv::Mat image = dot_grid();
   Extractor extractor({}, device());
   extractor.reserve(image.cols, image.rows, 100);
-  const FeatureCounts counts = extract_guarded(extractor, image, 500).first;
-  EXPECT_EQ(counts.status, Status::overflow);
-  EXPECT_EQ(counts.count, 0);
-
-  const DeviceFeatures output(500, device());
-  extractor.extract_async(image_view(image), output);
-  EXPECT_THAT([&] { output.download(); }, throws_naming<Error>("reserve"));
-
-  const Features all = extractor.extract(image_view(image));
-  EXPECT_TRUE(same_bytes(all, extract(image, device())));
+  const Features all = extract(image, device());
+  const auto [counts, kept] = extract_guarded(extractor, image, 500);
   EXPECT_LE(counts.found, all.size());
+  if (device().is_cuda()) {
+    EXPECT_EQ(counts.status, Status::overflow);
+    EXPECT_EQ(counts.count, 0);
+    const DeviceFeatures output(500, device());
+    extractor.extract_async(image_view(image), output);
+    EXPECT_THAT([&] { output.download(); }, throws_naming<Error>("reserve"));
+  } else {  // The CPU's lists grow.
+    EXPECT_EQ(counts.status, Status::truncated);
+    EXPECT_TRUE(same_bytes(sorted(kept), best(all, 500)));
+  }
+  EXPECT_TRUE(same_bytes(extractor.extract(image_view(image)), all));
 }
 
 // OpenCV's first threshold floors to 0 at this contrast, so every flat pixel ties as an extremum.

@@ -6,7 +6,7 @@
 #include <filesystem>
 #include <vector>
 
-#include <opencv2/core/mat.hpp>
+#include <opencv2/core.hpp>
 
 namespace cudasift::test {
 
