@@ -1,4 +1,4 @@
-# make demo   build the program and run it on a photograph
+# make demo   build the program and match two photographs
 # make test   build everything and run the tests
 # make lint   check the formatting and run the linters
 #
@@ -21,8 +21,8 @@ configure = CUDA=$(CUDA) scripts/configure $(BUILD) $(CMAKE_FLAGS)
 .NOTPARALLEL:
 
 demo: program
-	$(BUILD)/bin/cudasift extract $(PHOTOGRAPHS)/graf1.png $(PHOTOGRAPHS)/graf3.png \
-	  --draw -o $(BUILD)/demo-results
+	$(BUILD)/bin/cudasift match $(PHOTOGRAPHS)/graf1.png $(PHOTOGRAPHS)/graf3.png \
+	  --truth $(PHOTOGRAPHS)/H1to3p.xml --runs 5 -o $(BUILD)/graffiti.jpg
 
 program:
 	@scripts/install-packages $(BUILD_PACKAGES)

@@ -1,15 +1,17 @@
-find_package(OpenCV 4.5 REQUIRED COMPONENTS core features2d imgcodecs imgproc)
+find_package(OpenCV 4.5 REQUIRED COMPONENTS calib3d core features2d imgcodecs imgproc)
 find_package(CLI11 2 REQUIRED)
 find_package(nlohmann_json 3 REQUIRED)
 
 # What the program shares with the tests and the examples.
 add_library(cudasift_common STATIC
   common/drawing.cpp
+  common/epipolar.cpp
   common/image_file.cpp
   common/npy_file.cpp
   common/opencv_sift.cpp
   common/outline.cpp
   common/output_file.cpp
+  common/pair_drawing.cpp
   common/parity.cpp
   common/truncation.cpp
   common/views.cpp
@@ -26,11 +28,13 @@ add_executable(cudasift_program
   arguments.cpp
   bench.cpp
   bench/extraction.cpp
+  bench/matching.cpp
   bench/table.cpp
   bench/timing.cpp
   devices.cpp
   extract.cpp
   main.cpp
+  match.cpp
   report.cpp
 )
 set_target_properties(cudasift_program PROPERTIES OUTPUT_NAME cudasift)

@@ -54,4 +54,15 @@ Device ExtractionArguments::device() const {
   return named.is_cuda() ? named : cpu;
 }
 
+CLI::App& add_match_options(CLI::App& command, MatchOptions& options) {
+  CLI::App& group = *command.add_option_group("Matching");
+  group
+      .add_option("--ratio", options.ratio,
+                  "Of a match's distance to the next nearest; 1 keeps all")
+      ->capture_default_str();
+  group.add_option("--max-distance", options.max_distance,
+                   "Between descriptors, whose norm is 512");
+  return group;
+}
+
 }  // namespace cudasift::demo

@@ -3,6 +3,7 @@
 #include <string>
 
 #include <cudasift/device.hpp>
+#include <cudasift/matcher.hpp>
 #include <cudasift/options.hpp>
 
 #include "commands.hpp"
@@ -22,5 +23,8 @@ struct ExtractionArguments {
   /// The device that --device and --threads choose.
   Device device() const;
 };
+
+/// Binds the tests on a match's distance to a new group of `command`, and returns the group.
+CLI::App& add_match_options(CLI::App& command, MatchOptions& options);
 
 }  // namespace cudasift::demo

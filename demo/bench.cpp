@@ -1,10 +1,12 @@
 #include <cstdio>
+#include <set>
 
 #include <CLI/CLI.hpp>
 #include <opencv2/imgproc.hpp>
 
 #include "arguments.hpp"
 #include "bench/extraction.hpp"
+#include "bench/matching.hpp"
 #include "commands.hpp"
 #include "common/file_error.hpp"
 #include "report.hpp"
@@ -14,6 +16,7 @@ namespace {
 
 struct BenchArguments {
   std::vector<std::string> images;
+  std::set<std::string> stages;
   bool json = false;
   bool without_opencv = false;
   Effort effort;
@@ -59,18 +62,18 @@ cv::Mat stretched(const cv::Mat& mask, cv::Size size) {
   return result;
 }
 
-Json measure_images(const BenchArguments& arguments, const BenchSetup& setup) {
-  const cv::Mat mask = read_mask(arguments.extraction.mask_path);
+// One row for each image: its name, and what `measure` returns.
+Json measure_images(const BenchArguments& arguments,
+                    const std::function<Json(const Image&)>& measure) {
   Json rows = Json::array();
-  const auto measure = [&](const std::string& name, const Image& image) {
+  const auto add_row = [&](const std::string& name, const Image& image) {
     rows.push_back({{"image", name}});
-    rows.back().update(measure_extraction(setup, in_requested_format(image, arguments),
-                                          stretched(mask, image.pixels.size())));
+    rows.back().update(measure(in_requested_format(image, arguments)));
   };
-  if (arguments.images.empty()) measure("synthetic_1920x1080", synthetic_image());
+  if (arguments.images.empty()) add_row("synthetic_1920x1080", synthetic_image());
   for (const std::string& path : arguments.images) {
     naming_file(path, [&] {
-      measure(std::filesystem::path(path).filename(),
+      add_row(std::filesystem::path(path).filename(),
               read_image(path, arguments.extraction.white_level));
     });
   }
@@ -84,21 +87,38 @@ void bench(const BenchArguments& arguments) {
   const int threads = Device::cpu(arguments.extraction.threads).threads();
   cv::setNumThreads(threads);
   const std::string device = device_label(setup.device);
-  const Json rows = measure_images(arguments, setup);
+  Json report{{"device", device},
+              {"threads", threads},
+              {"opencv", setup.with_opencv ? Json(CV_VERSION) : Json()}};
 
-  if (arguments.json) {
-    const Json report{{"device", device},
-                      {"threads", threads},
-                      {"opencv", setup.with_opencv ? Json(CV_VERSION) : Json()},
-                      {"images", rows},
-                      {"geometric_mean", summarise_extraction(rows)}};
-    std::puts(report.dump(2, ' ', false, Json::error_handler_t::replace).c_str());
-    return;
+  const auto wants = [&](const char* stage) {
+    return arguments.stages.empty() || arguments.stages.count(stage) > 0;
+  };
+  const auto add_table = [&](const char* key, const char* title, auto print, const Json& rows) {
+    report[key] = rows;
+    if (arguments.json) return;
+    std::printf("%s on %s", title, device.c_str());
+    if (setup.with_opencv) std::printf(", beside OpenCV " CV_VERSION " (threads: %d)", threads);
+    std::printf("\n");
+    print(rows);
+    std::printf("\n");
+  };
+  if (wants("extraction")) {
+    const cv::Mat mask = read_mask(arguments.extraction.mask_path);
+    const Json rows = measure_images(arguments, [&](const Image& image) {
+      return measure_extraction(setup, image, stretched(mask, image.pixels.size()));
+    });
+    add_table("images", "Extraction", print_extraction, rows);
+    report["geometric_mean"] = summarise_extraction(rows);
   }
-  std::printf("Extraction on %s", device.c_str());
-  if (setup.with_opencv) std::printf(", beside OpenCV " CV_VERSION " (threads: %d)", threads);
-  std::printf("\n");
-  print_extraction(rows);
+  if (wants("matching")) add_table("matching", "Matching", print_matching, measure_matching(setup));
+  if (wants("fitting")) add_table("fitting", "Fitting", print_fitting, measure_fitting(setup));
+  if (wants("pairs")) {
+    const Json rows =
+        measure_images(arguments, [&](const Image& image) { return measure_pair(setup, image); });
+    add_table("pairs", "Whole pairs", print_pairs, rows);
+  }
+  if (arguments.json) std::puts(report.dump(2, ' ', false, Json::error_handler_t::replace).c_str());
 }
 
 }  // namespace
@@ -108,6 +128,10 @@ void add_bench_command(CLI::App& program) {
   CLI::App& command = *program.add_subcommand("bench", "Time the library beside OpenCV");
   command.add_option("images", arguments->images, "Image files; without any, a synthetic one")
       ->type_name("FILE");
+  command.add_option("--only", arguments->stages, "Time these alone, separated by commas")
+      ->delimiter(',')
+      ->allow_extra_args(false)
+      ->check(CLI::IsMember({"extraction", "matching", "fitting", "pairs"}));
   command.add_flag("--json", arguments->json, "Print JSON");
   command.add_flag("--no-opencv", arguments->without_opencv, "Leave OpenCV out");
   command.add_option("--runs", arguments->effort.runs, "The fewest calls in a measurement")

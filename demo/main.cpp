@@ -19,6 +19,7 @@ int run(int argc, char** argv) {
   program.require_subcommand(0, 1);
   add_devices_command(program);
   add_extract_command(program);
+  add_match_command(program);
   add_bench_command(program);
 
   try {

@@ -7,5 +7,6 @@ function(cudasift_add_example name)
 endfunction()
 
 if(CUDASIFT_CUDA)
+  cudasift_add_example(graph_replay CUDA::cudart_static)
   cudasift_add_example(stream_pipeline CUDA::cudart_static)
 endif()

@@ -55,6 +55,7 @@ cudasift_add_tests(program_tests SOURCES
   program/devices_test.cpp
   program/extract_test.cpp
   program/files_test.cpp
+  program/match_test.cpp
 )
 add_dependencies(program_tests cudasift_program)
 if(CUDASIFT_CUDA)

@@ -6,15 +6,19 @@
 
 namespace cudasift::demo {
 
-double median_milliseconds(const Effort& effort, const std::function<void()>& work) {
+double milliseconds_of(const std::function<void()>& work) {
   using Clock = std::chrono::steady_clock;
+  const Clock::time_point start = Clock::now();
+  work();
+  return std::chrono::duration<double, std::milli>(Clock::now() - start).count();
+}
+
+double median_milliseconds(const Effort& effort, const std::function<void()>& work) {
   work();
   std::vector<double> times;
   double total = 0;
   for (int run = 0; run < effort.runs || total < 1000 * effort.seconds; ++run) {
-    const Clock::time_point start = Clock::now();
-    work();
-    times.push_back(std::chrono::duration<double, std::milli>(Clock::now() - start).count());
+    times.push_back(milliseconds_of(work));
     total += times.back();
   }
   std::sort(times.begin(), times.end());

@@ -10,6 +10,9 @@ struct Effort {
   double seconds = 0.1;
 };
 
+/// The wall-clock time of one call.
+double milliseconds_of(const std::function<void()>& work);
+
 /// The median wall-clock time of `work`, which must wait for its result, after one untimed call.
 double median_milliseconds(const Effort& effort, const std::function<void()>& work);
 

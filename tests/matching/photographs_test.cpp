@@ -7,6 +7,7 @@
 
 #include <cudasift/extractor.hpp>
 
+#include "common/epipolar.hpp"
 #include "common/image_file.hpp"
 #include "common/outline.hpp"
 #include "matching/scenes.hpp"
@@ -22,10 +23,8 @@ class PhotographPairs : public OnEachDevice {
     return Extractor({}, device()).extract(demo::image_view(image));
   }
 
-  static std::optional<Homography> fit(const Features& a, const Features& b,
-                                       const MatchOptions& options = {}) {
-    return HomographyEstimator({}, device())
-        .homography(a, b, Matcher(options, device()).match(a, b));
+  static std::optional<Homography> fit(const Features& a, const Features& b) {
+    return HomographyEstimator({}, device()).homography(a, b, Matcher({}, device()).match(a, b));
   }
 };
 CUDASIFT_SUITE_ON_EACH_DEVICE(PhotographPairs);
@@ -52,11 +51,17 @@ TEST_P(PhotographPairs, SlowHaveNoModelWhenUnrelated) {
   for (const auto& [in_data, in_doc] : files) {
     scenes.push_back(extract(demo::read_image(data_file(in_data, in_doc)).pixels));
   }
+  HomographyEstimator estimator({}, device());
   for (std::size_t a = 0; a < scenes.size(); ++a) {
     for (std::size_t b = 0; b < scenes.size(); ++b) {
       if (a == b) continue;
-      EXPECT_FALSE(fit(scenes[a], scenes[b])) << a << " and " << b;
-      EXPECT_FALSE(fit(scenes[a], scenes[b], {1})) << a << " and " << b << ", with no ratio test";
+      for (const float ratio : {0.8F, 1.0F}) {
+        SCOPED_TRACE(testing::Message() << a << " and " << b << " at a ratio of " << ratio);
+        const std::vector<Match> matches = Matcher({ratio}, device()).match(scenes[a], scenes[b]);
+        EXPECT_FALSE(estimator.homography(scenes[a], scenes[b], matches));
+        if (ratio == 1 || device().is_cuda()) continue;
+        EXPECT_FALSE(demo::fit_fundamental(scenes[a].keypoints, scenes[b].keypoints, matches, {}));
+      }
     }
   }
 }

@@ -26,7 +26,7 @@ class BenchOn : public OnEachDevice {
 CUDASIFT_SUITE_ON_EACH_DEVICE(BenchOn);
 
 TEST_P(BenchOn, ReportsTimesCountsParityAndMemory) {
-  const auto json = nlohmann::json::parse(report({"--json"}));
+  const auto json = nlohmann::json::parse(report({"--json", "--only=extraction"}));
   const auto& row = json.at("images").at(0);
   EXPECT_EQ(row.at("image"), "a.png");
   EXPECT_EQ(row.at("features"), extract(photograph(), device()).size());
@@ -40,11 +40,20 @@ TEST_P(BenchOn, ReportsTimesCountsParityAndMemory) {
 
 TEST_P(BenchOn, TakesOtherPixelsAMaskAndOptionsWithoutOpenCv) {
   const std::string table =
-      report({"--no-opencv", "--depth=f32", "--channels=bgra", "--max-features=77", "--mask",
-              folder.add_image("mask.png", cv::Mat1b(8, 8, 255))});
+      report({"--only=extraction,pairs", "--no-opencv", "--depth=f32", "--channels=bgra",
+              "--max-features=77", "--mask", folder.add_image("mask.png", cv::Mat1b(8, 8, 255))});
   EXPECT_THAT(table, testing::ContainsRegex("a.png +77 "));
   EXPECT_THAT(table, testing::HasSubstr("geometric mean"));
   EXPECT_THAT(table, testing::Not(testing::HasSubstr("OpenCV")));
+}
+
+TEST_P(BenchOn, ReportsMatchingFittingAndWholePairs) {
+  const auto json = nlohmann::json::parse(report({"--json", "--only=fitting,pairs"}));
+  EXPECT_FALSE(json.contains("images"));
+  EXPECT_NEAR(json.at("fitting").at(0).at("inliers"), 1024, 60);
+  EXPECT_GT(json.at("pairs").at(0).at("inliers"), 200);
+  EXPECT_GT(json.at("pairs").at(0).at("ratio"), 0);
+  EXPECT_THAT(report({"--only=matching", "--no-opencv"}), testing::HasSubstr("500 x 100000"));
 }
 
 TEST(BenchCommand, NamesAMissingImage) {
