@@ -7,12 +7,15 @@ add_library(cudasift_common STATIC
   common/drawing.cpp
   common/epipolar.cpp
   common/image_file.cpp
+  common/image_folder.cpp
   common/npy_file.cpp
   common/opencv_sift.cpp
   common/outline.cpp
   common/output_file.cpp
   common/pair_drawing.cpp
+  common/parallel.cpp
   common/parity.cpp
+  common/progress_bar.cpp
   common/truncation.cpp
   common/views.cpp
   common/work_stream.cpp
@@ -33,6 +36,10 @@ add_executable(cudasift_program
   bench/timing.cpp
   devices.cpp
   extract.cpp
+  extract/inputs.cpp
+  extract/journal.cpp
+  extract/stop_signal.cpp
+  extract/tally.cpp
   main.cpp
   match.cpp
   report.cpp

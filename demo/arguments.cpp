@@ -1,5 +1,7 @@
 #include "arguments.hpp"
 
+#include <sstream>
+
 #include <CLI/CLI.hpp>
 
 namespace cudasift::demo {
@@ -39,8 +41,14 @@ std::string require_positive(const std::string& text) {
 }  // namespace
 
 void ExtractionArguments::add_to(CLI::App& command) {
-  command.add_option("--device", device_name, "auto, cpu or cuda:N")->capture_default_str();
+  command.add_option("--device", device_name, "auto, cpu, cuda:N, or a list such as cuda:0,cuda:1")->capture_default_str();
   command.add_option("--threads", threads, "CPU threads; 0 takes every core");
+  command
+      .add_option("--memory-limit", options.memory_limit,
+                  "The most workspace on a device, such as 2G; by default half of what is free")
+      ->transform(CLI::AsSizeValue(false).description(""))
+      ->check(require_positive)
+      ->type_name("SIZE");
   command.add_option("--mask", mask_path, "Drop features where this image is black")
       ->type_name("FILE");
   command.add_option("--white-level", white_level, "The value of white, such as 4095 for 12 bits")
@@ -48,11 +56,22 @@ void ExtractionArguments::add_to(CLI::App& command) {
   add_sift_options(command, options);
 }
 
-Device ExtractionArguments::device() const {
-  const Device cpu = Device::cpu(threads);
-  const Device named = Device::parse(device_name);
-  return named.is_cuda() ? named : cpu;
+std::vector<Device> ExtractionArguments::devices() const {
+  const int all_threads = Device::cpu(threads).threads();
+  std::vector<Device> list = device_name == "auto" ? cuda_devices() : std::vector<Device>();
+  if (!list.empty()) return list;
+  std::istringstream names(device_name + ',');
+  for (std::string name; std::getline(names >> std::ws, name, ',');) {
+    list.push_back(Device::parse(name));
+  }
+  const int threads_each = std::max(all_threads / static_cast<int>(list.size()), 1);
+  for (Device& device : list) {
+    if (!device.is_cuda()) device = Device::cpu(threads_each);
+  }
+  return list;
 }
+
+Device ExtractionArguments::device() const { return devices().front(); }
 
 CLI::App& add_match_options(CLI::App& command, MatchOptions& options) {
   CLI::App& group = *command.add_option_group("Matching");

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 #include <cudasift/device.hpp>
 #include <cudasift/matcher.hpp>
@@ -20,7 +21,9 @@ struct ExtractionArguments {
 
   /// Binds the members to `command`, which they must outlive.
   void add_to(CLI::App& command);
-  /// The device that --device and --threads choose.
+  /// The devices that --device and --threads choose; "auto" is every GPU, or else the CPU.
+  std::vector<Device> devices() const;
+  /// The first of them.
   Device device() const;
 };
 

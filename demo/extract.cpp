@@ -1,16 +1,20 @@
-#include <cstdio>
-#include <map>
+#include <algorithm>
+#include <sstream>
 
 #include <CLI/CLI.hpp>
 
-#include <cudasift/extractor.hpp>
+#include <cudasift/dispatcher.hpp>
 
 #include "arguments.hpp"
 #include "commands.hpp"
 #include "common/drawing.hpp"
-#include "common/file_error.hpp"
 #include "common/image_file.hpp"
 #include "common/npy_file.hpp"
+#include "common/parallel.hpp"
+#include "extract/inputs.hpp"
+#include "extract/journal.hpp"
+#include "extract/stop_signal.hpp"
+#include "extract/tally.hpp"
 #include "report.hpp"
 
 namespace cudasift::demo {
@@ -19,82 +23,108 @@ namespace {
 namespace fs = std::filesystem;
 
 struct ExtractArguments {
-  std::vector<std::string> images;
+  std::vector<std::string> paths;
   std::string output_folder;
   bool draw = false;
   bool detect_only = false;
+  bool skip_done = false;
   ExtractionArguments extraction;
 };
 
-struct Job {
-  fs::path image;
-  std::string output;  ///< The results' path, short of their suffix.
+// All that decides a result, but for the files.
+std::string settings(const ExtractArguments& arguments) {
+  // A new option stops this from compiling until it has been placed.
+  const auto& [layers, contrast, edge, sigma, max_features, keep, double_image, upright, root_sift,
+               memory_limit] = arguments.extraction.options;
+  std::ostringstream text;
+  const auto spell = [&](const auto&... values) { ((text << values << ' '), ...); };
+  spell(std::hexfloat, CUDASIFT_VERSION, layers, contrast, edge, sigma, max_features,
+        static_cast<int>(keep), double_image, upright, root_sift, arguments.extraction.white_level,
+        arguments.detect_only);
+  return text.str();
+}
+
+// Takes images from their files to their results, on any number of threads.
+class Pipeline {
+ public:
+  explicit Pipeline(const ExtractArguments& arguments)
+      : arguments_(arguments),
+        dispatcher_(arguments.extraction.options, arguments.extraction.devices()),
+        masks_(arguments.extraction.mask_path),
+        has_mask_folder_(fs::is_directory(masks_)),
+        common_mask_(has_mask_folder_ ? cv::Mat() : read_mask(masks_)),
+        journal_(arguments.output_folder) {}
+
+  ImageOutcome run(const Input& input) {
+    try {
+      return naming_file(input.image, [&] { return run_unless_done(input); });
+    } catch (const FileError& error) {
+      return {ImageOutcome::failed, error.what()};
+    }
+  }
+
+  std::vector<DeviceReport> devices() const { return dispatcher_.report(); }
+
+ private:
+  ImageOutcome run_unless_done(const Input& input) {
+    const fs::path mask = has_mask_folder_ ? find_mask(input, masks_) : masks_;
+    const std::string output = arguments_.output_folder / input.result;
+    const std::string array = output + kResultSuffix;
+    const std::string picture = arguments_.draw ? output + kPictureSuffix : "";
+    // Stamped before they are read, so that a change meanwhile shows in the next run.
+    const std::string sources = settings(arguments_) + stamp({input.image, mask});
+    if (arguments_.skip_done && journal_.has(sources + stamp({array, picture}))) {
+      return {ImageOutcome::skipped, ""};
+    }
+
+    const Image image = read_image(input.image, arguments_.extraction.white_level);
+    const cv::Mat mask_pixels = has_mask_folder_ ? read_mask(mask) : common_mask_;
+    const Request request{image.view(), mask_view(mask_pixels), nullptr, arguments_.detect_only};
+    const Features features = dispatcher_.submit(request).get();
+    write_npy(array, features, !arguments_.detect_only);
+    std::string text = array + ": " + std::to_string(features.size()) + " features\n";
+    if (arguments_.draw) {
+      write_picture(picture, draw_keypoints(image, features.keypoints));
+      text += picture + ": the keypoints, drawn\n";
+    }
+    journal_.add(sources + stamp({array, picture}));
+    return {ImageOutcome::done, text};
+  }
+
+  const ExtractArguments& arguments_;
+  Dispatcher dispatcher_;  // First, so that the devices start while the folders are walked.
+  const fs::path masks_;
+  const bool has_mask_folder_;
+  const cv::Mat common_mask_;
+  Journal journal_;
 };
 
-fs::path common_folder(const std::vector<fs::path>& files) {
-  fs::path common = files.front().parent_path();
-  for (const fs::path& file : files) {
-    while (*file.lexically_relative(common).begin() == "..") common = common.parent_path();
-  }
-  return common;
-}
-
-// Results take the file's name. Namesakes keep as much of their paths as tells them apart.
-std::vector<Job> plan_jobs(const ExtractArguments& arguments) {
-  std::vector<Job> jobs;
-  std::map<fs::path, std::vector<fs::path>> namesakes;
-  const auto full_path = [](const fs::path& path) {
-    return (fs::current_path() / path).lexically_normal();
-  };
-  for (const std::string& image : arguments.images) {
-    const fs::path file = full_path(image);
-    std::vector<fs::path>& files = namesakes[file.filename()];
-    if (std::find(files.begin(), files.end(), file) != files.end()) continue;
-    files.push_back(file);
-    jobs.push_back({image, {}});
-  }
-  for (Job& job : jobs) {
-    const fs::path file = full_path(job.image);
-    job.output = arguments.output_folder /
-                 file.lexically_relative(common_folder(namesakes[file.filename()]));
-  }
-  return jobs;
-}
-
-void run_job(const Job& job, const ExtractArguments& arguments, const MaskView& mask,
-             Extractor& extractor) {
-  const Image image = read_image(job.image, arguments.extraction.white_level);
-  const Features features = arguments.detect_only
-                                ? Features{extractor.detect(image.view(), mask), {}}
-                                : extractor.extract(image.view(), mask);
-  const std::string array = job.output + ".npy";
-  write_npy(array, features, !arguments.detect_only);
-  std::printf("%s: %zu features\n", array.c_str(), features.size());
-  if (arguments.draw) {
-    const std::string picture = job.output + ".keypoints.png";
-    write_picture(picture, draw_keypoints(image, features.keypoints));
-    std::printf("%s: the keypoints, drawn\n", picture.c_str());
-  }
+bool all_failed(const std::vector<DeviceReport>& devices) {
+  return std::all_of(devices.begin(), devices.end(),
+                     [](const DeviceReport& report) { return report.failure.has_value(); });
 }
 
 void extract(const ExtractArguments& arguments) {
-  Extractor extractor(arguments.extraction.options, arguments.extraction.device());
-  const cv::Mat mask = read_mask(arguments.extraction.mask_path);
-  const std::vector<Job> jobs = plan_jobs(arguments);
-  std::size_t done = 0;
-  for (const Job& job : jobs) {
-    try {
-      naming_file(job.image, [&] { run_job(job, arguments, mask_view(mask), extractor); });
-      ++done;
-    } catch (const FileError& error) {
-      report_error(error.what());
-    }
-  }
-  if (done > 0) {
-    std::printf("%zu of %zu done on %s\n", done, jobs.size(),
-                device_label(extractor.device()).c_str());
-  }
-  if (done < jobs.size()) throw CLI::RuntimeError(EXIT_FAILURE);
+  Pipeline pipeline(arguments);
+  const Inputs inputs = find_inputs(arguments.paths, arguments.extraction.mask_path);
+  for (const FileError& error : inputs.errors) report_error(error.what());
+
+  catch_stop_signals();
+  Tally tally(inputs.images.size());
+  // Each thread holds one image, so memory stays level. While it waits, a lane has its core; one
+  // more thread for each device keeps that device fed.
+  const int threads = Device::cpu(arguments.extraction.threads).threads() +
+                      static_cast<int>(pipeline.devices().size());
+  parallel_while(inputs.images.size(), threads, [&](std::size_t index) {
+    ImageOutcome outcome = pipeline.run(inputs.images[index]);
+    // The summary names the devices' errors once; every image would only repeat them.
+    if (outcome.kind == ImageOutcome::failed && all_failed(pipeline.devices())) return false;
+    tally.add(index, std::move(outcome));
+    return !stop_requested();
+  });
+  tally.finish(pipeline.devices());
+  pass_on_stop_signal();
+  if (!tally.is_complete() || !inputs.errors.empty()) throw CLI::RuntimeError(EXIT_FAILURE);
 }
 
 }  // namespace
@@ -102,13 +132,20 @@ void extract(const ExtractArguments& arguments) {
 void add_extract_command(CLI::App& program) {
   const auto arguments = std::make_shared<ExtractArguments>();
   CLI::App& command = *program.add_subcommand("extract", "Write each image's features as .npy");
-  command.add_option("images", arguments->images, "Image files")->type_name("FILE")->required();
+  command.add_option("images", arguments->paths, "Image files, and folders to walk")
+      ->type_name("FILE|DIR")
+      ->required();
   command.add_option("-o,--output", arguments->output_folder, "The folder for the results")
       ->type_name("DIR")
       ->required();
   command.add_flag("--draw", arguments->draw, "Also draw the keypoints on each image");
   command.add_flag("--detect-only", arguments->detect_only, "Leave the descriptors out");
+  command.add_flag("--skip-done", arguments->skip_done,
+                   "Skip unchanged images that an earlier run did with the same options");
   arguments->extraction.add_to(command);
+  command.get_option("--mask")
+      ->description("Drop features where this image is black; or a folder of NAME.png, one an image")
+      ->type_name("FILE|DIR");
   command.callback([arguments] { extract(*arguments); });
 }
 

@@ -17,9 +17,12 @@ namespace fs = std::filesystem;
 
 // cv::imread gives no reason for a failure, so the common ones are looked for first.
 void require_whole_file(const fs::path& path) {
+  std::error_code error;
+  if (!fs::is_regular_file(path, error)) {  // Opening a pipe would block.
+    throw FileError(path, error ? error.message() : "not a regular file");
+  }
   std::ifstream file(path, std::ios::binary);
   if (!file) throw FileError(path);
-  if (!fs::is_regular_file(path)) throw FileError(path, "not a regular file");
   if (fs::is_empty(path)) throw FileError(path, "the file is empty");
   if (is_truncated(file)) throw FileError(path, "the file is truncated");
 }

@@ -34,13 +34,19 @@ std::string header(std::size_t rows, bool described) {
 }  // namespace
 
 void write_npy(const std::filesystem::path& path, const Features& features, bool described) {
+  // Small enough to stay in the cache between being filled and being written.
+  constexpr std::size_t kChunkBytes = 256 << 10;
+  WholeFile file(path);
   std::string bytes = header(features.size(), described);
-  bytes.reserve(bytes.size() + features.size() * (sizeof(Keypoint) + sizeof(Descriptor)));
   for (std::size_t row = 0; row < features.size(); ++row) {
     append(bytes, features.keypoints[row]);
     if (described) append(bytes, features.descriptors[row]);
+    if (bytes.size() < kChunkBytes) continue;
+    file.append(bytes);
+    bytes.clear();
   }
-  write_whole_file(path, bytes);
+  file.append(bytes);
+  file.commit();
 }
 
 }  // namespace cudasift::demo
