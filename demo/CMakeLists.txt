@@ -33,6 +33,7 @@ add_executable(cudasift_program
   bench/extraction.cpp
   bench/matching.cpp
   bench/table.cpp
+  bench/throughput.cpp
   bench/timing.cpp
   devices.cpp
   extract.cpp

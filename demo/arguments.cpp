@@ -41,7 +41,8 @@ std::string require_positive(const std::string& text) {
 }  // namespace
 
 void ExtractionArguments::add_to(CLI::App& command) {
-  command.add_option("--device", device_name, "auto, cpu, cuda:N, or a list such as cuda:0,cuda:1")->capture_default_str();
+  command.add_option("--device", device_name, "auto, cpu, cuda:N, or a list such as cuda:0,cuda:1")
+      ->capture_default_str();
   command.add_option("--threads", threads, "CPU threads; 0 takes every core");
   command
       .add_option("--memory-limit", options.memory_limit,

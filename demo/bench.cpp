@@ -7,6 +7,7 @@
 #include "arguments.hpp"
 #include "bench/extraction.hpp"
 #include "bench/matching.hpp"
+#include "bench/throughput.hpp"
 #include "commands.hpp"
 #include "common/file_error.hpp"
 #include "report.hpp"
@@ -19,6 +20,7 @@ struct BenchArguments {
   std::set<std::string> stages;
   bool json = false;
   bool without_opencv = false;
+  int lanes = 0;
   Effort effort;
   std::string depth;
   std::string channels = "grey";
@@ -80,6 +82,33 @@ Json measure_images(const BenchArguments& arguments,
   return rows;
 }
 
+void bench_throughput(const BenchArguments& arguments, const BenchSetup& setup, Json& report) {
+  const std::vector<Device> devices = arguments.extraction.devices();
+  const cv::Mat mask = read_mask(arguments.extraction.mask_path);
+  const Json rows = measure_images(arguments, [&](const Image& image) {
+    return measure_throughput(setup, devices, arguments.lanes, image,
+                              stretched(mask, image.pixels.size()));
+  });
+  Json labels = Json::array();
+  for (const Device device : devices) labels.push_back(device_label(device));
+  report["throughput"] = {
+      {"devices", labels}, {"images", rows}, {"geometric_mean", summarise_throughput(rows)}};
+  if (arguments.json) return;
+  std::printf("Throughput on\n");
+  for (const Json& label : labels) std::printf("  %s\n", label.get<std::string>().c_str());
+  print_throughput(rows);
+}
+
+void bench_decoding(const BenchArguments& arguments, int threads, Json& report) {
+  if (arguments.images.empty()) throw std::runtime_error("--only decoding needs a folder");
+  for (const std::string& folder : arguments.images) {
+    const double seconds = time_decoding(folder, threads);
+    report["decoding"].push_back({{"folder", folder}, {"seconds", seconds}});
+  }
+  if (arguments.json) return;
+  print_table({{"folder", "folder"}, {"seconds", "seconds to decode", 3}}, report["decoding"]);
+}
+
 void bench(const BenchArguments& arguments) {
   const BenchSetup setup{arguments.extraction.options, arguments.extraction.device(),
                          arguments.effort, !arguments.without_opencv};
@@ -118,6 +147,8 @@ void bench(const BenchArguments& arguments) {
         measure_images(arguments, [&](const Image& image) { return measure_pair(setup, image); });
     add_table("pairs", "Whole pairs", print_pairs, rows);
   }
+  if (arguments.stages.count("throughput") > 0) bench_throughput(arguments, setup, report);
+  if (arguments.stages.count("decoding") > 0) bench_decoding(arguments, threads, report);
   if (arguments.json) std::puts(report.dump(2, ' ', false, Json::error_handler_t::replace).c_str());
 }
 
@@ -128,10 +159,15 @@ void add_bench_command(CLI::App& program) {
   CLI::App& command = *program.add_subcommand("bench", "Time the library beside OpenCV");
   command.add_option("images", arguments->images, "Image files; without any, a synthetic one")
       ->type_name("FILE");
-  command.add_option("--only", arguments->stages, "Time these alone, separated by commas")
+  command
+      .add_option("--only", arguments->stages,
+                  "Time these alone, separated by commas; the last two run only if named")
       ->delimiter(',')
       ->allow_extra_args(false)
-      ->check(CLI::IsMember({"extraction", "matching", "fitting", "pairs"}));
+      ->check(
+          CLI::IsMember({"extraction", "matching", "fitting", "pairs", "throughput", "decoding"}));
+  command.add_option("--lanes", arguments->lanes,
+                     "Images in flight on each device, for throughput");
   command.add_flag("--json", arguments->json, "Print JSON");
   command.add_flag("--no-opencv", arguments->without_opencv, "Leave OpenCV out");
   command.add_option("--runs", arguments->effort.runs, "The fewest calls in a measurement")

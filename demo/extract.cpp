@@ -144,7 +144,8 @@ void add_extract_command(CLI::App& program) {
                    "Skip unchanged images that an earlier run did with the same options");
   arguments->extraction.add_to(command);
   command.get_option("--mask")
-      ->description("Drop features where this image is black; or a folder of NAME.png, one an image")
+      ->description(
+          "Drop features where this image is black; or a folder of NAME.png, one an image")
       ->type_name("FILE|DIR");
   command.callback([arguments] { extract(*arguments); });
 }

@@ -6,6 +6,7 @@ function(cudasift_add_example name)
   target_link_libraries(example_${name} PRIVATE cudasift::cudasift ${OpenCV_LIBS} ${ARGN})
 endfunction()
 
+cudasift_add_example(every_gpu)
 if(CUDASIFT_CUDA)
   cudasift_add_example(graph_replay CUDA::cudart_static)
   cudasift_add_example(stream_pipeline CUDA::cudart_static)

@@ -56,8 +56,9 @@ cudasift_add_tests(program_tests SOURCES
   program/extract_test.cpp
   program/files_test.cpp
   program/match_test.cpp
+  program/folders_test.cpp
 )
-add_dependencies(program_tests cudasift_program)
+add_dependencies(program_tests cudasift_program example_every_gpu)
 if(CUDASIFT_CUDA)
   add_dependencies(program_tests example_stream_pipeline)
 endif()

@@ -98,6 +98,13 @@ Json measure_extraction(const BenchSetup& setup, const Image& image, const cv::M
   return row;
 }
 
+double time_on_device(const BenchSetup& setup, const Image& image, const cv::Mat& mask, int count) {
+  Extractor extractor(setup.options, setup.device);
+  extractor.extract(image.view(), mask_view(mask));  // Grows to whatever the image needs.
+  extractor.reserve(image.pixels.cols, image.pixels.rows);
+  return time_enqueued(setup, extractor, image, mask, count, Memory::device);
+}
+
 Json summarise_extraction(const Json& rows) {
   return geometric_means({"device_ms", "pinned_ms", "waiting_ms", "opencv_ms", "ratio"}, rows);
 }

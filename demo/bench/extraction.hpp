@@ -20,6 +20,9 @@ struct BenchSetup {
 /// Times extraction from one image, with a mask unless that is empty. docs/program.md has the keys.
 Json measure_extraction(const BenchSetup& setup, const Image& image, const cv::Mat& mask);
 
+/// The median time of the enqueuing call on device memory, for an image with `count` features.
+double time_on_device(const BenchSetup& setup, const Image& image, const cv::Mat& mask, int count);
+
 /// The geometric means of the times in rows of `measure_extraction`.
 Json summarise_extraction(const Json& rows);
 

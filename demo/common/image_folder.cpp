@@ -14,9 +14,9 @@ namespace fs = std::filesystem;
 // Some of these cannot be decoded. They are listed so that such a picture is named, not lost.
 bool has_image_extension(const fs::path& file) {
   static const std::set<std::string> kExtensions{
-      ".arw", ".avif", ".bmp",  ".cr2", ".cr3", ".dng", ".exr", ".gif", ".hdr",  ".heic", ".heif",
-      ".jfif", ".jp2", ".jpe", ".jpeg", ".jpg", ".jxl", ".nef", ".orf", ".pbm",  ".pfm",  ".pgm",
-      ".png", ".pnm",  ".ppm",  ".raf", ".rw2", ".tif", ".tiff", ".webp"};
+      ".arw",  ".avif", ".bmp", ".cr2", ".cr3",  ".dng", ".exr", ".gif", ".hdr",  ".heic",
+      ".heif", ".jfif", ".jp2", ".jpe", ".jpeg", ".jpg", ".jxl", ".nef", ".orf",  ".pbm",
+      ".pfm",  ".pgm",  ".png", ".pnm", ".ppm",  ".raf", ".rw2", ".tif", ".tiff", ".webp"};
   return kExtensions.count(cv::toLowerCase(file.extension())) > 0;
 }
 

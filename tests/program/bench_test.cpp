@@ -56,6 +56,22 @@ TEST_P(BenchOn, ReportsMatchingFittingAndWholePairs) {
   EXPECT_THAT(report({"--only=matching", "--no-opencv"}), testing::HasSubstr("500 x 100000"));
 }
 
+TEST_P(BenchOn, ReportsThroughput) {
+  const auto json = nlohmann::json::parse(report({"--json", "--only=throughput", "--lanes=2"}));
+  const auto& row = json.at("throughput").at("images").at(0);
+  EXPECT_EQ(row.at("features"), extract(photograph(), device()).size());
+  EXPECT_EQ(row.at("lanes"), 2);
+  EXPECT_GT(row.at("images_per_second"), 0);
+  EXPECT_EQ(row.contains("copy_ms"), device().is_cuda());
+}
+
+TEST(BenchCommand, TimesTheDecodingOfAFolder) {
+  const TemporaryFolder folder;
+  folder.add_image("in/a.png", photograph());
+  const Outcome outcome = run_program({"bench", "--only=decoding", "--json", folder / "in"});
+  EXPECT_GT(nlohmann::json::parse(outcome.out).at("decoding").at(0).at("seconds"), 0);
+}
+
 TEST(BenchCommand, NamesAMissingImage) {
   EXPECT_TRUE(fails_in_one_line(run_program({"bench", "absent.png"}), {"absent.png"}));
 }

@@ -187,5 +187,14 @@ TEST_F(Folders, AListMustBeOfOneKind) {
   }
 }
 
+TEST(EveryGpuExample, FindsTheFeatures) {
+  const TemporaryFolder folder;
+  const std::string file = folder.add_image("a.png", photograph());
+  const Outcome outcome = run_command({built_program("example_every_gpu"), file, file});
+  const std::string line =
+      std::to_string(extract(photograph(), Device::automatic()).size()) + " features\n";
+  EXPECT_THAT(outcome.out, testing::StartsWith(line + line)) << outcome.err;
+}
+
 }  // namespace
 }  // namespace cudasift::test
