@@ -43,7 +43,11 @@ target_compile_options(cudasift PRIVATE
 
 find_package(Threads REQUIRED)
 find_package(Eigen3 3.4 REQUIRED NO_MODULE)
-target_link_libraries(cudasift PRIVATE Threads::Threads $<BUILD_INTERFACE:Eigen3::Eigen>)
+target_link_libraries(cudasift PRIVATE Threads::Threads)
+# In a system header, nvcc would drop a kernel's call of host-only code without a word.
+get_target_property(eigen_folder Eigen3::Eigen INTERFACE_INCLUDE_DIRECTORIES)
+target_include_directories(cudasift SYSTEM PRIVATE $<$<COMPILE_LANGUAGE:CXX>:${eigen_folder}>)
+target_include_directories(cudasift PRIVATE $<$<COMPILE_LANGUAGE:CUDA>:${eigen_folder}>)
 
 if(CUDASIFT_CUDA)
   target_sources(cudasift PRIVATE
@@ -61,9 +65,9 @@ if(CUDASIFT_CUDA)
   set_source_files_properties(cuda/runtime.cpp PROPERTIES
     COMPILE_DEFINITIONS "CUDASIFT_ARCHITECTURES=\"${architectures}\"")
   target_compile_options(cudasift PRIVATE $<$<COMPILE_LANGUAGE:CUDA>:--expt-relaxed-constexpr>)
-  # Eigen marks defaulted constructors as __host__ __device__, which nvcc remarks on.
+  # Eigen marks defaulted constructors as __host__ __device__, and uses pragmas of older nvcc.
   set_source_files_properties(geometry/cuda_backend.cu PROPERTIES
-    COMPILE_OPTIONS -diag-suppress=20012)
+    COMPILE_OPTIONS "-diag-suppress=20012;-Xcompiler=-Wno-unknown-pragmas")
   target_link_libraries(cudasift PRIVATE CUDA::cudart_static)
 else()
   target_sources(cudasift PRIVATE cuda/absent.cpp)

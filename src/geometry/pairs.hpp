@@ -102,11 +102,15 @@ struct Estimate {
 
 CUDASIFT_HD Estimate no_estimate() { return {Eigen::Matrix3f::Zero(), Eigen::Vector2f::Zero()}; }
 
+/// From its entries, row by row. Eigen's own constructor from lists runs only on the host.
+template <int Height, int Width>
+CUDASIFT_HD Eigen::Matrix<float, Height, Width> matrix_of(const float (&entries)[Height * Width]) {
+  return Eigen::Map<const Eigen::Matrix<float, Height, Width, Eigen::RowMajor>>(entries);
+}
+
 /// Scales about the origin, and then shifts.
 CUDASIFT_HD Eigen::Matrix3f similarity(float scale, const Eigen::Vector2f& shift) {
-  Eigen::Matrix3f matrix = Eigen::Vector3f(scale, scale, 1).asDiagonal();
-  matrix.topRightCorner<2, 1>() = shift;
-  return matrix;
+  return matrix_of<3, 3>({scale, 0, shift.x(), 0, scale, shift.y(), 0, 0, 1});
 }
 
 }  // namespace cudasift::geometry

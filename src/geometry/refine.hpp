@@ -39,12 +39,13 @@ CUDASIFT_HD Sums<kMoments> moments(float weight, float u, float v, float rx, flo
 /// D. Its first two rows share one 3x3 block of the equations; eliminating them leaves a 2x2.
 CUDASIFT_HD Eigen::Matrix3f solve_step(const Sums<kMoments>& m) {
   using Coupling = Eigen::Matrix<float, 3, 2>;
-  const Eigen::Matrix3f affine{
-      {m[kUU], m[kUV], m[kU]}, {m[kUV], m[kVV], m[kV]}, {m[kU], m[kV], m[k1]}};
-  const Coupling couplings[] = {Coupling{{m[kUUU], m[kUUV]}, {m[kUUV], m[kUVV]}, {m[kUU], m[kUV]}},
-                                Coupling{{m[kUUV], m[kUVV]}, {m[kUVV], m[kVVV]}, {m[kUV], m[kVV]}}};
+  const Eigen::Matrix3f affine =
+      matrix_of<3, 3>({m[kUU], m[kUV], m[kU], m[kUV], m[kVV], m[kV], m[kU], m[kV], m[k1]});
+  const Coupling couplings[] = {
+      matrix_of<3, 2>({m[kUUU], m[kUUV], m[kUUV], m[kUVV], m[kUU], m[kUV]}),
+      matrix_of<3, 2>({m[kUUV], m[kUVV], m[kUVV], m[kVVV], m[kUV], m[kVV]})};
   const Eigen::Vector3f gradients[] = {{m[kXU], m[kXV], m[kX]}, {m[kYU], m[kYV], m[kY]}};
-  Eigen::Matrix2f schur{{m[kSUU], m[kSUV]}, {m[kSUV], m[kSVV]}};
+  Eigen::Matrix2f schur = matrix_of<2, 2>({m[kSUU], m[kSUV], m[kSUV], m[kSVV]});
   Eigen::Vector2f gradient(-m[kTU], -m[kTV]);
 
   const Eigen::Matrix3f inverse = affine.inverse();

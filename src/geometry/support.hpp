@@ -63,7 +63,7 @@ CUDASIFT_HD Flat dominant_line(Team& team, const Pairs& pairs, const Estimate& e
     });
     const Eigen::Vector2f mean = Eigen::Vector2f(sums[1], sums[2]) / sums[0];
     const Eigen::Matrix2f covariance =
-        Eigen::Matrix2f{{sums[3], sums[4]}, {sums[4], sums[5]}} / sums[0] - mean * mean.transpose();
+        matrix_of<2, 2>({sums[3], sums[4], sums[4], sums[5]}) / sums[0] - mean * mean.transpose();
     const float angle = atan2f(2 * covariance(0, 1), covariance(0, 0) - covariance(1, 1)) / 2;
     const Eigen::Vector2f normal(-sinf(angle), cosf(angle));
     flat = {flat.origin + mean, normal * normal.transpose()};
