@@ -21,7 +21,7 @@ add_library(cudasift_common STATIC
   common/work_stream.cpp
 )
 target_include_directories(cudasift_common PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
-target_link_libraries(cudasift_common PUBLIC cudasift::cudasift ${OpenCV_LIBS})
+target_link_libraries(cudasift_common PUBLIC cudasift::opencv ${OpenCV_LIBS})
 if(CUDASIFT_CUDA)
   target_compile_definitions(cudasift_common PRIVATE CUDASIFT_CUDA)
   target_link_libraries(cudasift_common PUBLIC CUDA::cudart_static)
@@ -51,3 +51,7 @@ target_compile_definitions(cudasift_program PRIVATE CUDASIFT_VERSION="${PROJECT_
 target_compile_options(cudasift_program PRIVATE -O0)
 target_link_libraries(cudasift_program PRIVATE
   cudasift_common CLI11::CLI11 nlohmann_json::nlohmann_json)
+if(CUDASIFT_INSTALL)
+  set_target_properties(cudasift_program PROPERTIES INSTALL_RPATH $ORIGIN/../${CMAKE_INSTALL_LIBDIR})
+  install(TARGETS cudasift_program)
+endif()

@@ -26,16 +26,7 @@ add_library(cudasift
   sift/plan.cpp
   sift/select.cpp
 )
-add_library(cudasift::cudasift ALIAS cudasift)
-target_include_directories(cudasift
-  PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
-  PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
-target_compile_features(cudasift PUBLIC cxx_std_17)
-set_target_properties(cudasift PROPERTIES
-  POSITION_INDEPENDENT_CODE ON
-  CXX_VISIBILITY_PRESET hidden
-  CUDA_VISIBILITY_PRESET hidden
-  VISIBILITY_INLINES_HIDDEN ON)
+cudasift_make_public(cudasift cudasift)
 
 # These let loops with sqrt and branches vectorise. None of them reorders arithmetic.
 target_compile_options(cudasift PRIVATE

@@ -50,6 +50,10 @@ cudasift_add_tests(extractor_tests
     extractor/streams_test.cpp
 )
 
+find_package(OpenCV REQUIRED COMPONENTS stitching)
+cudasift_add_tests(opencv_tests SOURCES opencv/conversions_test.cpp opencv/drop_in_test.cpp)
+target_link_libraries(opencv_tests PRIVATE opencv_stitching)
+
 cudasift_add_tests(program_tests SOURCES
   program/bench_test.cpp
   program/devices_test.cpp

@@ -2,6 +2,7 @@
 
 #include <cudasift/error.hpp>
 #include <cudasift/extractor.hpp>
+#include <cudasift/opencv.hpp>
 
 #include "common/opencv_sift.hpp"
 #include "common/parity.hpp"
@@ -52,9 +53,29 @@ double time_enqueued(const BenchSetup& setup, Extractor& extractor, const Image&
   return milliseconds;
 }
 
-bool opencv_can_match(const Options& options, const cv::Mat& mask) {
+bool opencv_has(const Options& options) {
   return options.double_image && !options.upright && !options.root_sift &&
-         options.max_features == 0 && mask.empty();
+         options.keep == Keep::strongest;
+}
+
+bool opencv_can_match(const Options& options, const cv::Mat& mask) {
+  return opencv_has(options) && options.max_features == 0 && mask.empty();
+}
+
+double time_drop_in(const BenchSetup& setup, const cv::Mat& pixels, const cv::Mat& mask,
+                    int descriptor_type) {
+  const Options& options = setup.options;
+  const auto sift = SIFT::create(options.max_features, options.layers, options.contrast_threshold,
+                                 options.edge_threshold, options.sigma, descriptor_type);
+  sift->setDevice(setup.device);
+  std::vector<cv::KeyPoint> keypoints;
+  cv::Mat kept;
+  return median_milliseconds(setup.effort, [&] {
+    // Each frame of a pipeline has a count of its own, and so gets a new matrix.
+    cv::Mat descriptors;
+    sift->detectAndCompute(pixels, mask, keypoints, descriptors);
+    kept = descriptors;
+  });
 }
 
 void compare_with_opencv(const BenchSetup& setup, const Image& image, const cv::Mat& mask,
@@ -94,6 +115,10 @@ Json measure_extraction(const BenchSetup& setup, const Image& image, const cv::M
     row["device_ms"] = time_enqueued(setup, extractor, image, mask, count, Memory::device);
     row["pinned_ms"] = time_enqueued(setup, extractor, image, mask, count, Memory::pinned);
   }
+  if (opencv_has(setup.options) && view.depth == Depth::u8) {
+    row["drop_in_ms"] = time_drop_in(setup, image.pixels, mask, CV_8U);
+    row["drop_in_float_ms"] = time_drop_in(setup, image.pixels, mask, CV_32F);
+  }
   if (setup.with_opencv) compare_with_opencv(setup, image, mask, features, row);
   return row;
 }
@@ -106,7 +131,9 @@ double time_on_device(const BenchSetup& setup, const Image& image, const cv::Mat
 }
 
 Json summarise_extraction(const Json& rows) {
-  return geometric_means({"device_ms", "pinned_ms", "waiting_ms", "opencv_ms", "ratio"}, rows);
+  return geometric_means({"device_ms", "pinned_ms", "waiting_ms", "drop_in_ms", "drop_in_float_ms",
+                          "opencv_ms", "ratio"},
+                         rows);
 }
 
 void print_extraction(const Json& rows) {
@@ -118,6 +145,8 @@ void print_extraction(const Json& rows) {
                {"device_ms", "device ms", 3},
                {"pinned_ms", "pinned ms", 3},
                {"waiting_ms", "waiting ms", 3},
+               {"drop_in_ms", "drop-in ms", 3},
+               {"drop_in_float_ms", "as float", 3},
                {"opencv_ms", "OpenCV ms", 1},
                {"ratio", "ratio", 1},
                {"opencv_features", "OpenCV features"},

@@ -2,7 +2,7 @@
 
 #include <opencv2/features2d.hpp>
 
-#include "common/opencv_sift.hpp"
+#include <cudasift/opencv.hpp>
 
 namespace cudasift::demo {
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include <opencv2/features2d.hpp>
+#include <cudasift/opencv.hpp>
 
 namespace cudasift::demo {
 namespace {
@@ -22,26 +22,13 @@ std::vector<Descriptor> to_descriptors(const cv::Mat& rows) {
 
 }  // namespace
 
-std::vector<cv::KeyPoint> to_opencv(const std::vector<Keypoint>& keypoints) {
-  std::vector<cv::KeyPoint> result;
-  result.reserve(keypoints.size());
-  for (const Keypoint& k : keypoints) {
-    result.emplace_back(k.x, k.y, k.size, k.angle, k.response, k.octave);
-  }
-  return result;
-}
-
 Features opencv_extract(const cv::Mat& image, const Options& options, const cv::Mat& mask) {
   std::vector<cv::KeyPoint> keypoints;
   cv::Mat descriptors;
   create_sift(options)->detectAndCompute(image, mask, keypoints, descriptors);
 
-  Features features{{}, to_descriptors(descriptors)};
-  for (const cv::KeyPoint& k : keypoints) {
-    const cv::Point2f at = k.pt - kDoublingShift;
-    features.keypoints.push_back({at.x, at.y, k.size, k.angle, k.response, k.octave});
-  }
-  return features;
+  for (cv::KeyPoint& k : keypoints) k.pt -= kDoublingShift;
+  return {from_opencv(keypoints), to_descriptors(descriptors)};
 }
 
 std::vector<Descriptor> opencv_describe(const cv::Mat& image,

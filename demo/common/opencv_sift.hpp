@@ -11,9 +11,6 @@
 
 namespace cudasift::demo {
 
-/// Copies each field; positions are not shifted.
-std::vector<cv::KeyPoint> to_opencv(const std::vector<Keypoint>& keypoints);
-
 /// `cv::SIFT` on an 8-bit image, at true positions. It takes the layers, the thresholds, sigma and
 /// `max_features`, and has no counterpart of the other options.
 Features opencv_extract(const cv::Mat& image, const Options& options = {},

@@ -1,18 +1,13 @@
 #pragma once
 
-// The library's views of OpenCV's matrices.
+// Copies of OpenCV's matrices in a device's memory, and views of them.
 
-#include <opencv2/core/mat.hpp>
-
-#include <cudasift/image.hpp>
+#include <cudasift/opencv.hpp>
 
 namespace cudasift::demo {
 
-/// 8-bit, 16-bit or float pixels; grey, BGR or BGRA.
-ImageView image_view(const cv::Mat& pixels, float white_level = 0);
-
-/// An empty matrix is no mask.
-MaskView mask_view(const cv::Mat& mask);
+using cudasift::image_view;
+using cudasift::mask_view;
 
 /// The matrix's rows, packed, in memory of the device.
 Buffer copy_to(const cv::Mat& pixels, Device device, Memory memory = Memory::device);

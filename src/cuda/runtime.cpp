@@ -46,7 +46,7 @@ void load_kernel(const void* kernel) {
   cudaFuncAttributes attributes{};
   const cudaError_t error = cudaFuncGetAttributes(&attributes, kernel);
   if (error == cudaErrorNoKernelImageForDevice || error == cudaErrorInvalidDeviceFunction ||
-      error == cudaErrorUnsupportedPtxVersion) {
+      error == cudaErrorUnsupportedPtxVersion || error == cudaErrorJitCompilationDisabled) {
     cudaGetLastError();
     int device = 0;
     CUDASIFT_CHECK(cudaGetDevice(&device));

@@ -12,19 +12,6 @@
 namespace cudasift::test {
 namespace {
 
-cv::Mat dot_grid() {
-  cv::Mat1b cell = cv::Mat1b::zeros(4, 4);
-  cell(cv::Rect(0, 0, 2, 2)) = 255;
-  return cv::repeat(cell, 30, 40);
-}
-
-cv::Mat checkerboard() {
-  cv::Mat1b cell = cv::Mat1b::zeros(10, 10);
-  cell(cv::Rect(0, 0, 5, 5)) = 255;
-  cell(cv::Rect(5, 5, 5, 5)) = 255;
-  return cv::repeat(cell, 12, 16);
-}
-
 Features on_mask(const Features& features, const cv::Mat1b& mask) {
   return filtered(features,
                   [&](const Keypoint& k) { return mask(std::lround(k.y), std::lround(k.x)) != 0; });

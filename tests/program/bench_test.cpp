@@ -34,6 +34,8 @@ TEST_P(BenchOn, ReportsTimesCountsParityAndMemory) {
   EXPECT_GT(row.at("bytes_per_pixel"), 0);
   EXPECT_DOUBLE_EQ(row.at("ratio"), row.value("opencv_ms", 0.0) / row.value("waiting_ms", 0.0));
   EXPECT_NEAR(json.at("geometric_mean").at("ratio"), row.at("ratio"), 1e-6);
+  EXPECT_GT(row.at("drop_in_ms"), 0);
+  EXPECT_GT(row.at("drop_in_float_ms"), 0);
   EXPECT_EQ(row.contains("device_ms"), device().is_cuda());
   EXPECT_EQ(row.contains("pinned_ms"), device().is_cuda());
 }

@@ -139,7 +139,7 @@ TEST_F(ProgramOnGpu, NamesTheArchitectureThatTheBuildLacks) {
   const TemporaryFolder folder;
   EXPECT_TRUE(fails_in_one_line(
       run_program({"extract", folder.add_image("a.png", photograph()), "-o", folder / "out"}),
-      {cv::format("%d.%d", capability / 10, capability % 10), "CMAKE_CUDA_ARCHITECTURES"}));
+      {"architecture " + std::to_string(capability), "built for"}));
 }
 
 TEST_F(ProgramOnGpu, TheStreamExampleFindsTheFeatures) {

@@ -11,8 +11,6 @@
 namespace cudasift::test {
 
 using demo::copy_to;
-using demo::image_view;
-using demo::mask_view;
 using demo::relocated;
 
 /// What a fresh extractor's waiting call gives.

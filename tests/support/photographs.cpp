@@ -65,4 +65,17 @@ cv::Mat blurred_noise(cv::Size size, int seed, double sigma) {
   return noise;
 }
 
+cv::Mat dot_grid() {
+  cv::Mat1b cell = cv::Mat1b::zeros(4, 4);
+  cell(cv::Rect(0, 0, 2, 2)) = 255;
+  return cv::repeat(cell, 30, 40);
+}
+
+cv::Mat checkerboard() {
+  cv::Mat1b cell = cv::Mat1b::zeros(10, 10);
+  cell(cv::Rect(0, 0, 5, 5)) = 255;
+  cell(cv::Rect(5, 5, 5, 5)) = 255;
+  return cv::repeat(cell, 12, 16);
+}
+
 }  // namespace cudasift::test

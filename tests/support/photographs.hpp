@@ -27,4 +27,8 @@ cv::Mat photograph();
 /// Seeded 8-bit noise, blurred and stretched to full contrast: denser than any photograph.
 cv::Mat blurred_noise(cv::Size size, int seed = 1, double sigma = 1);
 
+/// 2x2 white dots every 4 pixels, and squares of 5 pixels: features that tie, almost one a pixel.
+cv::Mat dot_grid();
+cv::Mat checkerboard();
+
 }  // namespace cudasift::test
