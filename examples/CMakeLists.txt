@@ -7,6 +7,7 @@ function(cudasift_add_example name)
 endfunction()
 
 cudasift_add_example(every_gpu)
+cudasift_add_example(opencv_drop_in cudasift::opencv)
 if(CUDASIFT_CUDA)
   cudasift_add_example(graph_replay CUDA::cudart_static)
   cudasift_add_example(stream_pipeline CUDA::cudart_static)

@@ -1,16 +1,19 @@
-if(NOT CUDASIFT_BUILD_PROGRAM)
-  message(FATAL_ERROR "CUDASIFT_BUILD_TESTS needs CUDASIFT_BUILD_PROGRAM")
-endif()
 find_package(GTest REQUIRED CONFIG)
-find_package(nlohmann_json 3 REQUIRED)
 
 # The time goes into the library and OpenCV; optimising the tests would only slow their build.
 add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-O0>)
 
+if(NOT CUDASIFT_BUILD_PROGRAM)
+  add_subdirectory(portable)
+  return()
+endif()
+
+find_package(nlohmann_json 3 REQUIRED)
 add_library(cudasift_test_support STATIC
   support/assertions.cpp
   support/devices.cpp
   support/extraction.cpp
+  support/files.cpp
   support/photographs.cpp
   support/program.cpp
   support/selection.cpp
@@ -61,7 +64,10 @@ cudasift_add_tests(program_tests SOURCES
   program/files_test.cpp
   program/match_test.cpp
   program/folders_test.cpp
+  program/refusal_test.cpp
 )
+find_package(ZLIB REQUIRED)
+target_link_libraries(program_tests PRIVATE ZLIB::ZLIB)
 add_dependencies(program_tests cudasift_program example_every_gpu)
 if(CUDASIFT_CUDA)
   add_dependencies(program_tests example_stream_pipeline)

@@ -35,6 +35,12 @@ cv::Mat decode_grey(const fs::path& path) {
     if (pixels.empty()) throw FileError(path, "the image is damaged or its encoding unsupported");
     return pixels;
   } catch (const cv::Exception& error) {
+    // OpenCV checks the header against the same limits as ours, but reports a bare assertion.
+    if (error.err.find("CV_IO_MAX_IMAGE") != std::string::npos) {
+      throw FileError(path, "the image is too large; the limits are " +
+                                std::to_string(kMaxImageSide) + " pixels a side and " +
+                                std::to_string(kMaxImagePixels) + " in all");
+    }
     throw FileError(path, "cannot be decoded: " + error.err);
   }
 }

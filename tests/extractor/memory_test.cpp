@@ -1,8 +1,12 @@
 // Memory stays within its budget, levels off, and may run out.
 
+#include <malloc.h>
 #include <unistd.h>
 
+#include <cstdlib>
 #include <fstream>
+
+#include <cudasift/dispatcher.hpp>
 
 #include "support/assertions.hpp"
 #include "support/devices.hpp"
@@ -20,6 +24,7 @@ constexpr std::int64_t kMebibyte = 1 << 20;
 
 // Pinned memory is resident too.
 std::int64_t resident_bytes() {
+  malloc_trim(0);
   std::int64_t mapped_pages = 0;
   std::int64_t resident_pages = 0;
   std::ifstream("/proc/self/statm") >> mapped_pages >> resident_pages;
@@ -43,8 +48,12 @@ class MemoryUse : public OnEachDevice {
     const std::int64_t host = resident_bytes();
     const std::int64_t gpu = used_gpu_bytes(device());
     for (int i = steps / 5; i < steps; ++i) step(i);
-    EXPECT_LE(resident_bytes() - host, 8 * kMebibyte);
-    EXPECT_LE(used_gpu_bytes(device()) - gpu, 4 * kMebibyte);
+    const std::int64_t host_growth = resident_bytes() - host;
+    const std::int64_t gpu_growth = used_gpu_bytes(device()) - gpu;
+    RecordProperty("host_growth", std::to_string(host_growth));
+    RecordProperty("gpu_growth", std::to_string(gpu_growth));
+    EXPECT_LE(host_growth, 8 * kMebibyte);
+    EXPECT_LE(gpu_growth, 4 * kMebibyte);
   }
 
   const cv::Mat image = blurred_noise({128, 128}, 1, 2);
@@ -61,6 +70,59 @@ TEST_P(MemoryUse, SlowCallsOverFiftySizesLevelOff) {
 
 TEST_P(MemoryUse, SlowCyclesOfCreationLevelOff) {
   expect_to_level_off(500, [&](int) { extract(image, device()); });
+}
+
+// Half of the threads have an extractor each, and the others share a dispatcher. The variable
+// CUDASIFT_SOAK_IMAGES sets the length.
+TEST_P(MemoryUse, SlowSoakOfMixedImagesFromEightThreads) {
+  constexpr int kThreads = 8;
+  constexpr int kRounds = 10;
+  constexpr int kKinds = 40;
+  const char* asked = std::getenv("CUDASIFT_SOAK_IMAGES");
+  const int images_a_turn = (asked != nullptr ? std::stoi(asked) : 2'000) / kThreads / kRounds;
+  ASSERT_GT(images_a_turn, 0);
+
+  cv::RNG random(1);
+  const int longest_side = device().is_cuda() ? 800 : 160;
+  std::vector<cv::Mat> pixels;
+  std::vector<Features> alone;
+  for (int kind = 0; kind < kKinds; ++kind) {
+    const cv::Size size(random.uniform(1, longest_side), random.uniform(1, longest_side));
+    pixels.push_back(kind == 0 ? dot_grid() : blurred_noise(size, kind, random.uniform(3.0, 6.0)));
+    alone.push_back(extract(pixels.back(), device()));
+  }
+
+  Dispatcher shared({}, {device()});
+  std::vector<Extractor> own;
+  for (int thread = 0; thread < kThreads / 2; ++thread) own.emplace_back(Options{}, device());
+  const auto run = [&](std::size_t thread, const ImageView& view) {
+    return thread < own.size() ? own[thread].extract(view) : shared.submit(view).get();
+  };
+  const auto turn = [&](int thread, int seed) {
+    cv::RNG choice(seed);
+    for (int i = 0; i < images_a_turn; ++i) {
+      const int kind = choice.uniform(0, kKinds);
+      ImageView view = image_view(pixels[kind]);
+      if (choice(50) == 0) {
+        view.data = nullptr;
+        ASSERT_THROW(run(thread, view), InvalidArgument);
+      } else {
+        ASSERT_TRUE(same_bytes(run(thread, view), alone[kind])) << "thread " << thread;
+      }
+    }
+  };
+  // Growing to hold the largest and densest image must not look like a leak.
+  const cv::Mat largest = blurred_noise({longest_side, longest_side});
+  for (Extractor& extractor : own) extractor.extract(image_view(largest));
+  for (auto& result : shared.submit(std::vector(4 * kThreads, image_view(largest)))) result.get();
+  expect_to_level_off(kRounds, [&](int round) {
+    std::vector<std::future<void>> threads;
+    for (int thread = 0; thread < kThreads; ++thread) {
+      threads.push_back(
+          std::async(std::launch::async, turn, thread, 1 + round * kThreads + thread));
+    }
+    for (auto& thread : threads) thread.get();
+  });
 }
 
 using MemoryUseOnGpu = OnGpu;

@@ -1,4 +1,5 @@
-// Seeded random sizes and options, which put image edges at every phase of the tiles and vectors.
+// Seeded random sizes, layouts and options, which put image edges at every phase of the tiles and
+// vectors.
 
 #include "common/opencv_sift.hpp"
 #include "support/assertions.hpp"
@@ -28,8 +29,31 @@ Options random_scales(cv::RNG& random) {
   return options;
 }
 
-// One small image has too few features for a share to mean much, so they are judged together.
-TEST_P(RandomInput, HasParityWithOpenCv) {
+Options random_options(cv::RNG& random) {
+  Options options = random_scales(random);
+  options.double_image = random(2) == 0;
+  options.upright = random(2) == 0;
+  options.root_sift = random(2) == 0;
+  options.keep = random(2) == 0 ? Keep::strongest : Keep::largest;
+  return options;
+}
+
+// The grey image in any depth and channels, as a part of a larger matrix. White is 255.
+cv::Mat in_random_layout(const cv::Mat& grey, cv::RNG& random) {
+  const int depth = std::array{CV_8U, CV_16U, CV_32F}[random(3)];
+  const int channels = std::array{1, 3, 4}[random(3)];
+  cv::Mat pixels;
+  cv::merge(std::vector(channels, grey), pixels);
+  const cv::Rect place(cv::Point(random.uniform(0, 9), 1), grey.size());
+  cv::Mat whole(place.br().y, place.br().x + random.uniform(0, 9), CV_MAKETYPE(depth, channels));
+  random.fill(whole, cv::RNG::UNIFORM, 0, 255);
+  pixels.convertTo(whole(place), depth);
+  return whole(place);
+}
+
+// One small image has too few features for a share to mean much, so they are judged side by side.
+template <class MakeOptions, class Reference>
+void expect_parity_on_random_input(Device device, MakeOptions make_options, Reference reference) {
   Features ours;
   Features theirs;
   const auto append = [](Features& all, Features more, float shift) {
@@ -39,24 +63,37 @@ TEST_P(RandomInput, HasParityWithOpenCv) {
   };
   cv::RNG random(1);
   for (int trial = 0; trial < 40; ++trial) {
-    const cv::Mat image = random_image(random);
-    const Options options = random_scales(random);
-    append(ours, extract(image, device(), options), 200.0F * trial);
-    append(theirs, demo::opencv_extract(image, options), 200.0F * trial);
+    const cv::Mat grey = random_image(random);
+    const cv::Mat image = in_random_layout(grey, random);
+    const Options options = make_options(random);
+    append(ours, Extractor(options, device).extract(image_view(image, 255)), 200.0F * trial);
+    append(theirs, reference(grey, options), 200.0F * trial);
   }
   ASSERT_GT(theirs.size(), 1'000);
   EXPECT_TRUE(has_parity(ours, theirs));
+}
+
+TEST_P(RandomInput, HasParityWithOpenCv) {
+  expect_parity_on_random_input(device(), random_scales,
+                                [](const cv::Mat& grey, const Options& options) {
+                                  return demo::opencv_extract(grey, options);
+                                });
+}
+
+using RandomInputOnGpu = OnGpu;
+
+TEST_F(RandomInputOnGpu, SlowResultsHaveParityWithTheCpus) {
+  expect_parity_on_random_input(device(), random_options,
+                                [](const cv::Mat& grey, const Options& options) {
+                                  return extract(grey, Device::cpu(), options);
+                                });
 }
 
 TEST_P(RandomInput, GivesOneResultThroughEveryCall) {
   cv::RNG random(2);
   for (int trial = 0; trial < 25; ++trial) {
     const cv::Mat image = random_image(random);
-    Options options = random_scales(random);
-    options.double_image = random(2) == 0;
-    options.upright = random(2) == 0;
-    options.root_sift = random(2) == 0;
-    options.keep = random(2) == 0 ? Keep::strongest : Keep::largest;
+    const Options options = random_options(random);
     SCOPED_TRACE(testing::Message() << image.size() << ", " << options);
 
     Extractor extractor(options, device());

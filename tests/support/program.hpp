@@ -9,7 +9,7 @@
 #include <gtest/gtest.h>
 #include <opencv2/core/mat.hpp>
 
-#include <cudasift/features.hpp>
+#include "support/files.hpp"
 
 namespace cudasift::test {
 
@@ -31,11 +31,6 @@ Outcome run_program(std::vector<std::string> arguments);
 /// The status is 1 or 2, and stderr is one line that holds each of `parts`.
 testing::AssertionResult fails_in_one_line(const Outcome& outcome,
                                            const std::vector<std::string>& parts);
-
-std::string read_file(const std::filesystem::path& path);
-
-/// Reads what `cudasift extract` wrote. Throws if the file is missing or not whole.
-Features read_npy(const std::filesystem::path& path);
 
 /// An empty folder, removed with its contents at the end.
 class TemporaryFolder {

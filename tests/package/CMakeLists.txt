@@ -1,0 +1,25 @@
+# A user's project, which scripts/check-package builds outside the checkout. It enables no CUDA.
+cmake_minimum_required(VERSION 3.22)
+project(consumer LANGUAGES CXX)
+
+if(GIT_URL)
+  include(FetchContent)
+  FetchContent_Declare(cudasift GIT_REPOSITORY ${GIT_URL} GIT_TAG ${GIT_TAG})
+  FetchContent_MakeAvailable(cudasift)
+  if(TARGET cudasift_program OR TARGET portable_tests)
+    message(FATAL_ERROR "A parent project must get no program and no tests")
+  endif()
+elseif(WITH_OPENCV)
+  find_package(cudasift 0.1 REQUIRED COMPONENTS opencv)
+else()
+  find_package(cudasift 0.1 REQUIRED)
+endif()
+
+add_executable(match_pair match_pair.cpp)
+target_link_libraries(match_pair PRIVATE cudasift::cudasift)
+
+if(WITH_OPENCV)
+  find_package(OpenCV REQUIRED)
+  add_executable(opencv_drop_in opencv_drop_in.cpp)
+  target_link_libraries(opencv_drop_in PRIVATE cudasift::opencv opencv_imgcodecs)
+endif()
