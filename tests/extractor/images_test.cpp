@@ -169,7 +169,7 @@ TEST_P(Images, SlowHundredMegapixelsAreNotShrunk) {
   const cv::Rect place({256, 256}, tile.size());
   const auto features_at = [&](const Features& features, cv::Point shift) {
     Features found = filtered(features, [&](const Keypoint& k) {
-      return k.size < 20 && cv::Rect2f(place + shift).contains({k.x, k.y});
+      return k.size < 20 && cv::Rect2f(place + shift).contains(cv::Point2f(k.x, k.y));
     });
     for (Keypoint& k : found.keypoints) {
       k.x -= shift.x;

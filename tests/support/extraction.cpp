@@ -15,7 +15,7 @@ testing::AssertionResult are_well_formed(const Features& features, cv::Size imag
   const cv::Rect2f image(0, 0, image_size.width - 1, image_size.height - 1);
   std::set<std::array<float, 4>> seen;
   for (const Keypoint& k : features.keypoints) {
-    const bool in_range = image.contains({k.x, k.y}) && k.size > 0 && k.response >= 0 &&
+    const bool in_range = image.contains(cv::Point2f(k.x, k.y)) && k.size > 0 && k.response >= 0 &&
                           std::isfinite(k.size + k.response) && k.angle >= 0 && k.angle < 360;
     if (!in_range) return testing::AssertionFailure() << k << " is out of range";
     if (!seen.insert({k.x, k.y, k.size, k.angle}).second) {
