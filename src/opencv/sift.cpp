@@ -242,10 +242,10 @@ class DropIn final : public SIFT {
     constexpr int kOffsetBit = 1 << 16;
     bool doubled = false;
     for (Keypoint& keypoint : keypoints) {
-      const int octave = static_cast<std::int8_t>(keypoint.octave & 0xFF);
+      const auto octave = static_cast<std::int8_t>(keypoint.octave & 0xFF);
       const int layer = keypoint.octave >> 8 & 0xFF;
       require(octave >= -1 && layer <= parameters_.layers + 2, "keypoint ",
-              &keypoint - keypoints.data(), " is in octave ", octave, ", layer ", layer,
+              &keypoint - keypoints.data(), " is in octave ", +octave, ", layer ", layer,
               ", which does not exist");
       doubled = doubled || octave == -1;
       keypoint.octave |= kOffsetBit;
