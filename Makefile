@@ -10,8 +10,8 @@ CUDA ?= auto
 CMAKE_FLAGS ?=
 PHOTOGRAPHS ?= /usr/share/doc/opencv-doc/examples/data
 
-BUILD_PACKAGES = cmake g++ ninja-build libcli11-dev libeigen3-dev libopencv-dev \
-                 nlohmann-json3-dev opencv-doc
+BUILD_PACKAGES = cmake g++ ninja-build libcli11-dev libeigen3-dev libexif-dev libopencv-dev \
+                 libsqlite3-dev nlohmann-json3-dev opencv-doc pkg-config
 TEST_PACKAGES = libgmock-dev libgtest-dev
 LINT_PACKAGES = clang-format clang-tidy git shellcheck
 

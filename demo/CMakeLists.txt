@@ -1,6 +1,9 @@
-find_package(OpenCV 4.5 REQUIRED COMPONENTS calib3d core features2d imgcodecs imgproc)
+find_package(OpenCV 4.5 REQUIRED COMPONENTS calib3d core features2d flann imgcodecs imgproc)
 find_package(CLI11 2 REQUIRED)
 find_package(nlohmann_json 3 REQUIRED)
+find_package(SQLite3 REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(Exif REQUIRED IMPORTED_TARGET GLOBAL libexif)
 
 # What the program shares with the tests and the examples.
 add_library(cudasift_common STATIC
@@ -27,6 +30,17 @@ if(CUDASIFT_CUDA)
   target_link_libraries(cudasift_common PUBLIC CUDA::cudart_static)
 endif()
 
+add_library(cudasift_colmap STATIC
+  colmap/camera.cpp
+  colmap/database.cpp
+  colmap/exif.cpp
+  colmap/handover.cpp
+  colmap/matching.cpp
+  colmap/pairs.cpp
+  colmap/sqlite.cpp
+)
+target_link_libraries(cudasift_colmap PUBLIC cudasift_common SQLite::SQLite3 PkgConfig::Exif)
+
 add_executable(cudasift_program
   arguments.cpp
   bench.cpp
@@ -35,6 +49,8 @@ add_executable(cudasift_program
   bench/table.cpp
   bench/throughput.cpp
   bench/timing.cpp
+  colmap.cpp
+  colmap/extraction.cpp
   devices.cpp
   extract.cpp
   extract/inputs.cpp
@@ -50,7 +66,7 @@ target_compile_definitions(cudasift_program PRIVATE CUDASIFT_VERSION="${PROJECT_
 # These files only parse and print. Optimising CLI11 in each would only slow the build.
 target_compile_options(cudasift_program PRIVATE -O0)
 target_link_libraries(cudasift_program PRIVATE
-  cudasift_common CLI11::CLI11 nlohmann_json::nlohmann_json)
+  cudasift_colmap CLI11::CLI11 nlohmann_json::nlohmann_json)
 if(CUDASIFT_INSTALL)
   set_target_properties(cudasift_program PROPERTIES INSTALL_RPATH $ORIGIN/../${CMAKE_INSTALL_LIBDIR})
   install(TARGETS cudasift_program)

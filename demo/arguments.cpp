@@ -7,6 +7,8 @@
 namespace cudasift::demo {
 namespace {
 
+const char* name_of(Keep keep) { return keep == Keep::largest ? "largest" : "strongest"; }
+
 void add_sift_options(CLI::App& command, Options& options) {
   CLI::App& group = *command.add_option_group("SIFT");
   const auto add = [&](const char* name, auto& value, const char* help) {
@@ -25,7 +27,7 @@ void add_sift_options(CLI::App& command, Options& options) {
           },
           "Which features --max-features keeps")
       ->check(CLI::IsMember({"strongest", "largest"}))
-      ->default_str("strongest");
+      ->default_str(name_of(options.keep));
   group.add_flag_callback(
       "--no-doubling", [&options] { options.double_image = false; },
       "Start from the image at its own size");
@@ -73,6 +75,29 @@ std::vector<Device> ExtractionArguments::devices() const {
 }
 
 Device ExtractionArguments::device() const { return devices().front(); }
+
+std::map<std::string, std::string> ExtractionArguments::settings() const {
+  // A new option stops this from compiling until it has been placed.
+  const auto& [layers, contrast, edge, sigma, max_features, keep, double_image, upright, root_sift,
+               memory_limit] = options;
+  return {{"--layers", spelled(layers)},
+          {"--contrast-threshold", spelled(contrast)},
+          {"--edge-threshold", spelled(edge)},
+          {"--sigma", spelled(sigma)},
+          {"--max-features", spelled(max_features)},
+          {"--keep", name_of(keep)},
+          {"--no-doubling", double_image ? "off" : "on"},
+          {"--upright", upright ? "on" : "off"},
+          {"--root-sift", root_sift ? "on" : "off"},
+          {"--white-level", spelled(white_level)}};
+}
+
+void accept_mask_folder(CLI::App& command) {
+  command.get_option("--mask")
+      ->description(
+          "Drop features where this image is black; or a folder of NAME.png, one an image")
+      ->type_name("FILE|DIR");
+}
 
 CLI::App& add_match_options(CLI::App& command, MatchOptions& options) {
   CLI::App& group = *command.add_option_group("Matching");

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <charconv>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -10,6 +12,13 @@
 #include "commands.hpp"
 
 namespace cudasift::demo {
+
+/// The shortest text that reads back as the same number.
+template <class Number>
+std::string spelled(Number number) {
+  char text[32];
+  return {text, std::to_chars(text, std::end(text), number).ptr};
+}
 
 /// The arguments of every subcommand that extracts features.
 struct ExtractionArguments {
@@ -25,7 +34,12 @@ struct ExtractionArguments {
   std::vector<Device> devices() const;
   /// The first of them.
   Device device() const;
+  /// All that decides a result but the mask, by the name of its option.
+  std::map<std::string, std::string> settings() const;
 };
+
+/// After `add_to`, for a subcommand that also takes a folder of masks.
+void accept_mask_folder(CLI::App& command);
 
 /// Binds the tests on a match's distance to a new group of `command`, and returns the group.
 CLI::App& add_match_options(CLI::App& command, MatchOptions& options);

@@ -12,6 +12,7 @@ namespace cudasift::demo {
 void add_devices_command(CLI::App& program);
 void add_extract_command(CLI::App& program);
 void add_match_command(CLI::App& program);
+void add_colmap_command(CLI::App& program);
 void add_bench_command(CLI::App& program);
 
 }  // namespace cudasift::demo

@@ -1,6 +1,3 @@
-#include <algorithm>
-#include <sstream>
-
 #include <CLI/CLI.hpp>
 
 #include <cudasift/dispatcher.hpp>
@@ -33,15 +30,9 @@ struct ExtractArguments {
 
 // All that decides a result, but for the files.
 std::string settings(const ExtractArguments& arguments) {
-  // A new option stops this from compiling until it has been placed.
-  const auto& [layers, contrast, edge, sigma, max_features, keep, double_image, upright, root_sift,
-               memory_limit] = arguments.extraction.options;
-  std::ostringstream text;
-  const auto spell = [&](const auto&... values) { ((text << values << ' '), ...); };
-  spell(std::hexfloat, CUDASIFT_VERSION, layers, contrast, edge, sigma, max_features,
-        static_cast<int>(keep), double_image, upright, root_sift, arguments.extraction.white_level,
-        arguments.detect_only);
-  return text.str();
+  std::string text = arguments.detect_only ? CUDASIFT_VERSION " keypoints" : CUDASIFT_VERSION;
+  for (const auto& [name, value] : arguments.extraction.settings()) text.append(" ").append(value);
+  return text;
 }
 
 // Takes images from their files to their results, on any number of threads.
@@ -99,11 +90,6 @@ class Pipeline {
   Journal journal_;
 };
 
-bool all_failed(const std::vector<DeviceReport>& devices) {
-  return std::all_of(devices.begin(), devices.end(),
-                     [](const DeviceReport& report) { return report.failure.has_value(); });
-}
-
 void extract(const ExtractArguments& arguments) {
   Pipeline pipeline(arguments);
   const Inputs inputs = find_inputs(arguments.paths, arguments.extraction.mask_path);
@@ -143,10 +129,7 @@ void add_extract_command(CLI::App& program) {
   command.add_flag("--skip-done", arguments->skip_done,
                    "Skip unchanged images that an earlier run did with the same options");
   arguments->extraction.add_to(command);
-  command.get_option("--mask")
-      ->description(
-          "Drop features where this image is black; or a folder of NAME.png, one an image")
-      ->type_name("FILE|DIR");
+  accept_mask_folder(command);
   command.callback([arguments] { extract(*arguments); });
 }
 

@@ -9,8 +9,6 @@
 namespace cudasift::demo {
 namespace {
 
-constexpr int kSampleSize = 7;
-
 double epipolar_error(const cv::Matx33d& matrix, cv::Point2d a, cv::Point2d b) {
   const cv::Point3d in_b = matrix * a;
   const cv::Point3d in_a = matrix.t() * b;
@@ -46,8 +44,7 @@ std::optional<Fundamental> fit_fundamental(const std::vector<Keypoint>& a,
                                            const std::vector<Keypoint>& b,
                                            const std::vector<Match>& matches,
                                            const HomographyOptions& options) {
-  // Any seven matches have a model, so they are no evidence.
-  const int needed = options.min_inliers + kSampleSize;
+  const int needed = options.min_inliers + kFundamentalSample;
   if (static_cast<int>(matches.size()) < needed) return std::nullopt;
   const MatchEnds ends(a, b, matches);
   cv::UsacParams usac{};
@@ -55,7 +52,7 @@ std::optional<Fundamental> fit_fundamental(const std::vector<Keypoint>& a,
   usac.score = cv::SCORE_METHOD_MSAC;
   usac.loMethod = cv::LOCAL_OPTIM_INNER_AND_ITER_LO;
   usac.loIterations = 10;
-  usac.loSampleSize = 4 * kSampleSize;
+  usac.loSampleSize = 4 * kFundamentalSample;
   usac.maxIterations = options.hypotheses;
   usac.randomGeneratorState = static_cast<int>(options.seed);
   usac.threshold = options.threshold / 2;  // On Sampson's error, which both images share.

@@ -12,6 +12,9 @@
 
 namespace cudasift::demo {
 
+/// Any seven matches have a model, so `min_inliers` counts those beyond.
+inline constexpr int kFundamentalSample = 7;
+
 struct Fundamental {
   cv::Matx33d b_from_a;               ///< Takes (x, y, 1) in A to its epipolar line in B.
   std::vector<std::uint8_t> inliers;  ///< For each match, 1 if it is an inlier of `b_from_a`.

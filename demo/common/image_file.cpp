@@ -27,11 +27,12 @@ void require_whole_file(const fs::path& path) {
   if (is_truncated(file)) throw FileError(path, "the file is truncated");
 }
 
-cv::Mat decode_grey(const fs::path& path) {
+cv::Mat decode_grey(const fs::path& path, Turn turn = Turn::as_shown) {
   require_whole_file(path);
   if (!cv::haveImageReader(path)) throw FileError(path, "not an image in a known format");
   try {
-    cv::Mat pixels = cv::imread(path, cv::IMREAD_GRAYSCALE | cv::IMREAD_ANYDEPTH);
+    const int turning = turn == Turn::as_stored ? cv::IMREAD_IGNORE_ORIENTATION : 0;
+    cv::Mat pixels = cv::imread(path, cv::IMREAD_GRAYSCALE | cv::IMREAD_ANYDEPTH | turning);
     if (pixels.empty()) throw FileError(path, "the image is damaged or its encoding unsupported");
     return pixels;
   } catch (const cv::Exception& error) {
@@ -64,8 +65,8 @@ cv::Mat Image::to_8_bit() const {
   return result;
 }
 
-Image read_image(const fs::path& path, float white_level) {
-  cv::Mat pixels = decode_grey(path);
+Image read_image(const fs::path& path, float white_level, Turn turn) {
+  cv::Mat pixels = decode_grey(path, turn);
   const bool given = white_level > 0;
   // A level meant for the deep files of a batch must not darken its 8-bit ones.
   if (pixels.depth() == CV_8U) return {pixels, given ? std::min(white_level, 255.0F) : 255};

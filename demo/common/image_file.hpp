@@ -19,9 +19,13 @@ struct Image {
   cv::Mat to_8_bit() const;
 };
 
-/// The file in grey at its own depth, turned as its EXIF tag says. A `white_level` of 0 takes the
+/// Whether a picture is turned as its EXIF tag says.
+enum class Turn { as_shown, as_stored };
+
+/// The file in grey at its own depth. A `white_level` of 0 takes the
 /// depth's largest value, and refuses a file for which that is unknown or plainly wrong.
-Image read_image(const std::filesystem::path& path, float white_level = 0);
+Image read_image(const std::filesystem::path& path, float white_level = 0,
+                 Turn turn = Turn::as_shown);
 
 /// Non-zero where the file is not black. An empty path gives an empty mask.
 cv::Mat read_mask(const std::filesystem::path& path);

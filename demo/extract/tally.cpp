@@ -1,5 +1,6 @@
 #include "extract/tally.hpp"
 
+#include <algorithm>
 #include <cstdio>
 
 #include "report.hpp"
@@ -13,6 +14,11 @@ void print(const ImageOutcome& outcome) {
 }
 
 }  // namespace
+
+bool all_failed(const std::vector<DeviceReport>& devices) {
+  return std::all_of(devices.begin(), devices.end(),
+                     [](const DeviceReport& report) { return report.failure.has_value(); });
+}
 
 void Tally::add(std::size_t index, ImageOutcome outcome) {
   const std::lock_guard lock(mutex_);

@@ -18,6 +18,9 @@ struct ImageOutcome {
   std::string text;  ///< Lines for stdout, or the error.
 };
 
+/// Whether no device is left.
+bool all_failed(const std::vector<DeviceReport>& devices);
+
 /// Counts the images' outcomes, and prints them in the order of the inputs.
 class Tally {
  public:

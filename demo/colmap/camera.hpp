@@ -1,0 +1,27 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include <opencv2/core/types.hpp>
+
+#include "colmap/exif.hpp"
+
+namespace cudasift::demo {
+
+/// A row of COLMAP's table of cameras.
+struct Camera {
+  int model;
+  cv::Size size;
+  std::vector<double> parameters;
+  bool knows_focal_length;
+  std::string identity;  ///< Images with the same one share a camera.
+};
+
+/// COLMAP's names of the models.
+std::vector<std::string> camera_models();
+
+/// With the principal point in the middle and no distortion.
+Camera make_camera(const std::string& model, cv::Size size, const Exif& exif);
+
+}  // namespace cudasift::demo

@@ -1,0 +1,136 @@
+#include "colmap/extraction.hpp"
+
+#include <fstream>
+#include <future>
+#include <sstream>
+
+#include <opencv2/core.hpp>
+
+#include <cudasift/dispatcher.hpp>
+
+#include "common/image_file.hpp"
+#include "common/parallel.hpp"
+#include "extract/stop_signal.hpp"
+#include "extract/tally.hpp"
+
+namespace cudasift::demo {
+namespace {
+
+namespace fs = std::filesystem;
+
+// Of the bytes, so that it outlasts a copy to another machine.
+std::string fingerprint(const fs::path& file) {
+  if (file.empty()) return "";
+  std::ostringstream bytes;
+  bytes << std::ifstream(file, std::ios::binary).rdbuf();
+  return std::to_string(std::hash<std::string>()(bytes.str())) + ' ';
+}
+
+// A mask for a photograph that is stored on its side may have been drawn on it as shown.
+cv::Mat as_stored(const cv::Mat& mask, cv::Size stored, int orientation) {
+  if (mask.empty() || mask.size() == stored || orientation < 5 || orientation > 8) return mask;
+  cv::Mat turned = mask.t();
+  if (orientation == 6 || orientation == 7) cv::flip(turned, turned, 0);
+  if (orientation == 7 || orientation == 8) cv::flip(turned, turned, 1);
+  return turned;
+}
+
+class Sources {
+ public:
+  explicit Sources(const ExtractionArguments& arguments)
+      : arguments_(arguments),
+        has_mask_folder_(fs::is_directory(arguments.mask_path)),
+        common_mask_(has_mask_folder_ ? cv::Mat() : read_mask(arguments.mask_path)) {}
+
+  std::string fingerprint_of(const Input& input) const {
+    return fingerprint(input.image) + fingerprint(mask_path(input));
+  }
+
+  NewImage extract(const Photograph& photograph, const CameraChoice& cameras,
+                   Dispatcher& dispatcher) const {
+    const auto& [input, exif] = photograph;
+    // COLMAP does not turn a picture by its EXIF tag.
+    const Image image = read_image(input.image, arguments_.white_level, Turn::as_stored);
+    const cv::Mat mask = as_stored(has_mask_folder_ ? read_mask(mask_path(input)) : common_mask_,
+                                   image.pixels.size(), exif.orientation);
+    Camera camera = make_camera(cameras.model, image.pixels.size(), exif);
+    if (cameras.one_an_image) camera.identity = input.name;
+    return {input.name, fingerprint_of(input), camera, exif.position,
+            dispatcher.submit(Request{image.view(), mask_view(mask), nullptr}).get()};
+  }
+
+ private:
+  fs::path mask_path(const Input& input) const {
+    return has_mask_folder_ ? find_mask(input, arguments_.mask_path)
+                            : fs::path(arguments_.mask_path);
+  }
+
+  const ExtractionArguments& arguments_;
+  const bool has_mask_folder_;
+  const cv::Mat common_mask_;
+};
+
+void require_same_sources(Database& database, const std::vector<Photograph>& photographs,
+                          const Sources& sources, int threads) {
+  std::map<std::string, const Input*> inputs;
+  for (const Photograph& photograph : photographs)
+    inputs[photograph.input.name] = &photograph.input;
+  const std::map<std::string, StoredImage> by_name = database.images();
+  const std::vector<std::pair<std::string, StoredImage>> stored(by_name.begin(), by_name.end());
+  parallel_while(stored.size(), threads, [&](std::size_t index) {
+    const auto& [name, image] = stored[index];
+    const auto input = inputs.find(name);
+    if (input != inputs.end() && image.fingerprint == sources.fingerprint_of(*input->second))
+      return true;
+    throw FileError(database.path(), "it holds " + name +
+                                         (input == inputs.end() ? ", which the folder lacks"
+                                                                : " from another file or mask") +
+                                         "; name a new file");
+  });
+}
+
+}  // namespace
+
+bool add_photographs(Database& database, const std::vector<Photograph>& photographs,
+                     const ExtractionArguments& arguments, const CameraChoice& cameras) {
+  Dispatcher dispatcher(arguments.options, arguments.devices());
+  const Sources sources(arguments);
+  const int threads =
+      Device::cpu(arguments.threads).threads() + static_cast<int>(dispatcher.report().size());
+  require_same_sources(database, photographs, sources, threads);
+  const std::map<std::string, StoredImage> stored = database.images();
+
+  Tally tally(photographs.size());
+  // Each image is added after the one before it, so that ids are the same on every run.
+  std::vector<std::promise<void>> added(photographs.size());
+  std::vector<std::future<void>> turns;
+  turns.reserve(added.size());
+  for (std::promise<void>& promise : added) turns.push_back(promise.get_future());
+
+  parallel_while(photographs.size(), threads, [&](std::size_t index) {
+    // However this call ends, dropping the promise ends the next one's wait.
+    const std::promise<void> turn = std::move(added[index]);
+    const Input& input = photographs[index].input;
+    ImageOutcome outcome{ImageOutcome::skipped, ""};
+    std::optional<NewImage> image;
+    try {
+      if (stored.count(input.name) == 0) {
+        image = naming_file(
+            input.image, [&] { return sources.extract(photographs[index], cameras, dispatcher); });
+        outcome.kind = ImageOutcome::done;
+      }
+    } catch (const FileError& error) {
+      if (all_failed(dispatcher.report())) return false;
+      outcome = {ImageOutcome::failed, error.what()};
+    }
+    if (index > 0) turns[index - 1].wait();
+    if (image) database.add_image(*image);
+    tally.add(index, std::move(outcome));
+    return !stop_requested();
+  });
+  database.commit();
+  tally.finish(dispatcher.report());
+  return tally.is_complete();
+}
+
+}  // namespace cudasift::demo

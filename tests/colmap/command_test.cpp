@@ -1,0 +1,198 @@
+// `cudasift colmap`, judged by the database that it leaves.
+
+#include <gmock/gmock.h>
+#include <opencv2/imgcodecs.hpp>
+
+#include <cudasift/matcher.hpp>
+
+#include "colmap/database.hpp"
+#include "colmap/project.hpp"
+#include "support/devices.hpp"
+#include "support/photographs.hpp"
+
+namespace cudasift::test {
+namespace {
+
+using testing::DoubleNear;
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::Pointwise;
+using testing::StartsWith;
+
+class ColmapOn : public OnEachDevice, protected Project {};
+CUDASIFT_SUITE_ON_EACH_DEVICE(ColmapOn);
+
+class ColmapOnCpu : public testing::Test, protected Project {};
+
+TEST_P(ColmapOn, StoresTheMutualMatchesOfEachPair) {
+  add_views(3);
+  add("blank.jpg", jpeg(cv::Mat1b(30, 40, 9)));
+  const Outcome outcome = run({"--device", GetParam()});
+  ASSERT_EQ(outcome.status, 0) << outcome.err;
+  EXPECT_THAT(outcome.out, StartsWith("6 pairs"));
+  EXPECT_EQ(number("SELECT count(*) FROM matches"), 6);
+  EXPECT_EQ(number("SELECT count(*) FROM matches WHERE rows > 100"), 3);
+
+  const auto first = blob<Descriptor>("SELECT data FROM descriptors WHERE image_id = 1");
+  const auto third = blob<Descriptor>("SELECT data FROM descriptors WHERE image_id = 3");
+  std::vector<int> expected;
+  for (const Match& match : Matcher({0.8F, true, 351}, Device::cpu()).match(first, third)) {
+    expected.insert(expected.end(), {match.query, match.train});
+  }
+  EXPECT_EQ(blob<int>("SELECT data FROM matches WHERE pair_id = 2147483647 * 1 + 3"), expected);
+}
+
+TEST_P(ColmapOn, GivesTheSameRowsOnAnyDevicesAndInLittleMemory) {
+  add_views(7);
+  const std::string device = GetParam();
+  ASSERT_EQ(run({"--device", device}).status, 0);
+  const std::vector<std::string> expected = contents();
+
+  database = folder / "other.db";
+  ASSERT_EQ(run({"--device", device + ',' + device, "--pairs", "none"}).status, 0);
+  EXPECT_EQ(number("SELECT count(*) FROM matches"), 0);
+  EXPECT_TRUE(
+      fails_in_one_line(run({"--device", device, "--memory-limit", "1K"}), {"--memory-limit"}));
+  // Room for the workspaces, and not for the descriptors of all images.
+  const int limit = 2 * 1000 * number("SELECT max(rows) FROM descriptors");
+  const Outcome outcome =
+      run({"--device", device + ',' + device, "--memory-limit", std::to_string(limit)});
+  EXPECT_EQ(outcome.status, 0) << outcome.err;
+  EXPECT_TRUE(contents() == expected);
+}
+
+TEST_F(ColmapOnCpu, SharesACameraWhereExifAndSizeAgree) {
+  const cv::Mat pixels = blurred_noise({72, 48});
+  add("1.jpg", jpeg(pixels, {"A", 0, 50, 0, 0, {}}));
+  add("2.jpg", jpeg(pixels, {"B", 0, 0, 8, 120, {{-33.875, -70.5, -12.5}}}));
+  add("3.jpg", jpeg(pixels, {"A", 6, 50, 0, 0, {{0, 0, 0}}}));
+  add("4.jpg", jpeg(pixels, {"A", 0, 28, 0, 0, {}}));
+  add("5.jpg", jpeg(pixels.t(), {"A", 0, 50, 0, 0, {}}));
+  add("10.jpg", jpeg(pixels));
+  ASSERT_EQ(run({"--camera-model", "pinhole"}).status, 0);
+  EXPECT_THAT(texts("SELECT camera_id FROM images ORDER BY image_id"),
+              ElementsAre("1", "2", "1", "3", "4", "5"));
+  EXPECT_THAT(texts("SELECT model || prior_focal_length FROM cameras"),
+              ElementsAre("11", "11", "11", "11", "10"));
+  for (const auto& [id, focal] : {std::pair("1", 100.0), {"2", 96}, {"5", 1.2 * 72}}) {
+    EXPECT_THAT(blob<double>(std::string("SELECT params FROM cameras WHERE camera_id = ") + id),
+                Pointwise(DoubleNear(1e-6), {focal, focal, 36.0, 24.0}));
+  }
+  EXPECT_THAT(texts("SELECT image_id FROM pose_priors"), ElementsAre("2"));
+  EXPECT_THAT(blob<double>("SELECT position FROM pose_priors"),
+              Pointwise(DoubleNear(1e-6), {-33.875, -70.5, -12.5}));
+
+  database = folder / "other.db";
+  ASSERT_EQ(run({"--camera-per-image"}).status, 0);
+  EXPECT_EQ(number("SELECT count(*) FROM cameras WHERE model = 2 AND length(params) = 32"), 6);
+}
+
+TEST_F(ColmapOnCpu, SlowChoosesGpsForALargeGeotaggedSet) {
+  const cv::Mat pixels = blurred_noise({16, 16});
+  for (int i = 0; i < 210; ++i) {
+    add(std::to_string(i) + ".jpg",
+        jpeg(pixels, {"", 0, 0, 0, 0, {{47 + i / 15 * 1e-4, 8 + i % 15 * 1e-4, 9}}}));
+  }
+  EXPECT_THAT(run().out, HasSubstr("(gps)"));
+  EXPECT_THAT(number("SELECT count(*) FROM matches"),
+              testing::AllOf(testing::Ge(210 * 25), testing::Le(210 * 55)));
+}
+
+TEST_F(ColmapOnCpu, MatchesOnlyTheListedPairs) {
+  add_views(3);
+  EXPECT_TRUE(fails_in_one_line(run({"--pairs", "gps"}), {"GPS"}));
+  ASSERT_EQ(run({"--pair-list", folder.add_file("list", "2.jpg 0.jpg")}).status, 0);
+  EXPECT_THAT(texts("SELECT pair_id FROM matches"), ElementsAre("2147483650"));
+  EXPECT_EQ(read_file(database + ".unverified.txt"), "0.jpg 2.jpg\n");
+}
+
+TEST_F(ColmapOnCpu, TakesAMaskAsStoredOrAsShown) {
+  cv::Mat1b stored(300, 400, std::uint8_t{0});
+  stored(cv::Rect(0, 0, 200, 150)) = 1;
+  folder.add_image("masks/1.jpg.png", stored);
+  add("1.jpg", jpeg(room_view(2), {"", 6, 0, 0, 0, {}}));
+  for (int orientation = 5; orientation <= 8; ++orientation) {
+    const std::string name = std::to_string(orientation) + ".jpg";
+    const Tags tags{"", orientation, 0, 0, 0, {}};
+    add(name, jpeg(room_view(2), tags));
+    const cv::Mat shown = cv::imread(folder.add_file("mask.jpg", jpeg(255 * stored, tags)), 0);
+    folder.add_image("masks/" + name + ".png", shown > 127);
+  }
+  ASSERT_EQ(run({"--mask", folder / "masks"}).status, 0);
+  EXPECT_EQ(number("SELECT count(DISTINCT data) FROM keypoints"), 1);
+  const auto keypoints = blob<cv::Vec4f>("SELECT data FROM keypoints");
+  EXPECT_GT(keypoints.size(), 100);
+  for (const cv::Vec4f& keypoint : keypoints) EXPECT_TRUE(keypoint[0] <= 200 && keypoint[1] <= 150);
+}
+
+TEST_F(ColmapOnCpu, NamesABadImageAndTakesItOnceMended) {
+  add_views(3);
+  add("1.jpg", "");
+  EXPECT_TRUE(fails_in_one_line(run(), {"1.jpg", "empty"}));
+  EXPECT_EQ(number("SELECT count(*) FROM matches"), 1);
+  add_views(3);
+  EXPECT_THAT(run().out, HasSubstr("2 pairs matched"));
+  EXPECT_THAT(texts("SELECT name FROM images ORDER BY image_id"),
+              ElementsAre("0.jpg", "2.jpg", "1.jpg"));
+  EXPECT_EQ(number("SELECT count(*) FROM matches WHERE rows > 100"), 3);
+}
+
+TEST_F(ColmapOnCpu, SlowGoesOnAfterAnyInterruption) {
+  add_views(24);
+  ASSERT_EQ(run({"--device=cpu"}).status, 0);
+  const std::vector<std::string> expected = contents();
+  const auto bytes = std::filesystem::file_size(database);
+
+  database = folder / "other.db";
+  const auto run_under = [&](std::vector<std::string> wrapper) {
+    for (const std::string& word : command({"--device=cpu"})) wrapper.push_back(word);
+    const Outcome outcome = run_command(wrapper);
+    EXPECT_THAT(texts("PRAGMA integrity_check"), ElementsAre("ok"));
+    return outcome;
+  };
+  // A full disk, among the images and among the matches.
+  for (const auto room : {bytes / 3, bytes - 50'000}) {
+    EXPECT_TRUE(
+        fails_in_one_line(run_under({"prlimit", "--fsize=" + std::to_string(room)}), {"other.db"}));
+    EXPECT_EQ(number("SELECT count(*) FROM images"), number("SELECT count(*) FROM descriptors"));
+  }
+  for (const char* seconds : {"0.2", "0.3", "0.4"}) {
+    for (const char* signal : {"KILL", "INT"})
+      run_under({"timeout", "--foreground", "-s", signal, seconds});
+  }
+  EXPECT_EQ(run({"--device=cpu"}).status, 0);
+  EXPECT_TRUE(contents() == expected);
+}
+
+TEST_F(ColmapOnCpu, LeavesOtherWorkAsItIs) {
+  add_views(2);
+  const auto refuses = [&](const std::vector<std::string>& arguments, const std::string& cause) {
+    const std::string before = read_file(database);
+    EXPECT_TRUE(fails_in_one_line(run(arguments), {cause}));
+    EXPECT_TRUE(read_file(database) == before) << cause;
+  };
+  database = folder.add_file("notes.txt", "Not a database, and not to be lost.");
+  refuses({}, "not a database");
+  database = folder / "theirs.db";
+  texts("CREATE TABLE images (name)");
+  refuses({}, "other work");
+
+  database = folder / "ours.db";
+  EXPECT_EQ(run({"--max-features=9", "--mask=absent.png"}).status, 1);
+  ASSERT_EQ(run().status, 0);
+  refuses({"--max-features=500"}, "--max-features 13000, not 500");
+  refuses({"--mask", folder.add_image("mask.png", cv::Mat1b(300, 400, 1))}, "another file or mask");
+  add("1.jpg", jpeg(room_view(5)));
+  refuses({}, "1.jpg from another file");
+  std::filesystem::remove(images + "/1.jpg");
+  refuses({}, "1.jpg, which the folder lacks");
+}
+
+TEST_F(ColmapOnCpu, DoesNotShareADatabaseWithARunningProgram) {
+  add_views(2);
+  const demo::Database held(database, {});
+  EXPECT_TRUE(fails_in_one_line(run(), {"another program"}));
+}
+
+}  // namespace
+}  // namespace cudasift::test

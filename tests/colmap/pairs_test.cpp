@@ -1,0 +1,73 @@
+#include "colmap/pairs.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include <gmock/gmock.h>
+#include <opencv2/core.hpp>
+
+#include "common/file_error.hpp"
+#include "support/assertions.hpp"
+#include "support/program.hpp"
+
+namespace cudasift::test {
+namespace {
+
+using demo::ImagePairs;
+using Positions = std::vector<std::optional<demo::Position>>;
+
+TEST(Pairs, AreAllOrThoseInSequence) {
+  EXPECT_EQ(demo::all_pairs(1), ImagePairs());
+  EXPECT_EQ(demo::all_pairs(3), (ImagePairs{{0, 1}, {0, 2}, {1, 2}}));
+  EXPECT_EQ(demo::sequence_pairs(4, 2), (ImagePairs{{0, 1}, {0, 2}, {1, 2}, {1, 3}, {2, 3}}));
+}
+
+TEST(Pairs, ByGpsAreTheNearestEvenAcrossTheDateLine) {
+  constexpr int kCount = 150;
+  constexpr int kNeighbours = 6;
+  cv::RNG random(1);
+  std::vector<cv::Point2d> ground;
+  Positions positions;
+  for (int i = 0; i < kCount; ++i) {
+    const cv::Point2d at{random.uniform(-1e-4, 1e-4), random.uniform(-1e-4, 1e-4)};
+    ground.push_back(at);
+    // At 60 degrees, a degree of longitude is half as long.
+    positions.push_back(
+        {{60 + at.y, std::remainder(180 + 2 * at.x, 360), random.uniform(0.0, 99.0)}});
+  }
+  ImagePairs expected;
+  for (int i = 0; i < kCount; ++i) {
+    std::vector<std::pair<double, int>> others;
+    for (int j = 0; j < kCount; ++j) others.emplace_back(cv::norm(ground[i] - ground[j]), j);
+    std::sort(others.begin(), others.end());
+    for (int rank = 1; rank <= kNeighbours; ++rank) expected.emplace_back(i, others[rank].second);
+  }
+  demo::normalise(expected);
+  EXPECT_EQ(demo::gps_pairs(positions, kNeighbours), expected);
+}
+
+TEST(Pairs, ByGpsLeaveNoImageOut) {
+  Positions stuck(300, demo::Position{48, 11, 0});
+  stuck[7].reset();
+  const ImagePairs pairs = demo::gps_pairs(stuck, 10);
+  EXPECT_THAT(pairs, testing::IsSupersetOf(ImagePairs{{2, 7}, {7, 12}, {150, 151}, {298, 299}}));
+  EXPECT_LE(pairs.size(), 300 * 12);
+  EXPECT_EQ(demo::gps_pairs({stuck[0], stuck[7]}, 50), (ImagePairs{{0, 1}}));
+}
+
+TEST(Pairs, AreReadFromAListAsUsersSaveIt) {
+  const TemporaryFolder folder;
+  const auto read = [&](const std::string& text) {
+    return demo::listed_pairs(folder.add_file("list", text), {"a.jpg", "day 1/b c.jpg", "é.jpg"});
+  };
+  EXPECT_EQ(read("\xEF\xBB\xBFé.jpg\ta.jpg \r\n\r\n# note\r\nday 1/b c.jpg  é.jpg\r\na.jpg "
+                 "é.jpg\na.jpg a.jpg"),
+            (ImagePairs{{0, 2}, {1, 2}}));
+  EXPECT_THAT([&] { read("a.jpg é.jpg\na.jpg z.jpg"); },
+              throws_naming<demo::FileError>("line 2", "z.jpg"));
+  EXPECT_THAT([&] { demo::listed_pairs(folder / "absent", {}); },
+              throws_naming<demo::FileError>("absent", "No such file"));
+}
+
+}  // namespace
+}  // namespace cudasift::test
