@@ -12,10 +12,13 @@ PHOTOGRAPHS ?= /usr/share/doc/opencv-doc/examples/data
 
 BUILD_PACKAGES = cmake g++ ninja-build libcli11-dev libeigen3-dev libexif-dev libopencv-dev \
                  libsqlite3-dev nlohmann-json3-dev opencv-doc pkg-config
-TEST_PACKAGES = libgmock-dev libgtest-dev
+TEST_PACKAGES = libgmock-dev libgtest-dev python3-dev python3-venv
 LINT_PACKAGES = clang-format clang-tidy git shellcheck
 
 configure = CUDA=$(CUDA) scripts/configure $(BUILD) $(CMAKE_FLAGS)
+configure_tests = scripts/python-environment $(BUILD)/venv && $(configure) \
+  -DCUDASIFT_BUILD_TESTS=ON -DCUDASIFT_BUILD_PYTHON=ON \
+  -DPython_EXECUTABLE=$(abspath $(BUILD))/venv/bin/python
 
 .PHONY: demo program test lint clean
 .NOTPARALLEL:
@@ -31,13 +34,13 @@ program:
 
 test:
 	@scripts/install-packages $(BUILD_PACKAGES) $(TEST_PACKAGES)
-	@$(configure) -DCUDASIFT_BUILD_TESTS=ON
+	@$(configure_tests)
 	cmake --build $(BUILD) -j $(JOBS)
 	ctest --test-dir $(BUILD) --verbose
 
 lint:
 	@scripts/install-packages $(BUILD_PACKAGES) $(TEST_PACKAGES) $(LINT_PACKAGES)
-	@$(configure) -DCUDASIFT_BUILD_TESTS=ON
+	@$(configure_tests)
 	JOBS=$(JOBS) scripts/lint $(BUILD)
 
 clean:

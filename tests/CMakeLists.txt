@@ -86,3 +86,6 @@ cudasift_add_tests(matching_tests
 target_link_libraries(matching_tests PRIVATE Eigen3::Eigen)
 add_subdirectory(dispatch)
 add_subdirectory(colmap)
+if(CUDASIFT_BUILD_PYTHON)
+  add_subdirectory(python)
+endif()

@@ -1,0 +1,126 @@
+from __future__ import annotations
+
+import math
+import time
+from collections import deque
+from collections.abc import Iterable, Iterator, Sequence
+from concurrent import futures
+from typing import TYPE_CHECKING, NamedTuple
+
+from . import _core
+from ._features import Features, from_rows
+from ._inputs import Channels, frame
+from ._options import SiftOptions, filled, parse_device
+from ._places import HOST, Array
+
+if TYPE_CHECKING:
+    from typing_extensions import Self, Unpack
+
+_SECONDS_BETWEEN_SIGNAL_CHECKS = 0.1
+
+
+class DeviceReport(NamedTuple):
+    device: str
+    lanes: int
+    images: int
+    """How many it has finished."""
+    failure: str | None
+    """Why it was retired, if it was."""
+
+
+class Future:
+    """The features of one submitted image, as NumPy arrays."""
+
+    def __init__(self, core: _core.Future) -> None:
+        self._core = core
+
+    def done(self) -> bool:
+        return self._core.wait(0)
+
+    def result(self, timeout: float | None = None) -> Features:
+        """Raises the image's error, or concurrent.futures' TimeoutError or CancelledError."""
+        end = math.inf if timeout is None else time.monotonic() + timeout
+        while not self._core.wait(min(end - time.monotonic(), _SECONDS_BETWEEN_SIGNAL_CHECKS)):
+            if time.monotonic() >= end:
+                raise futures.TimeoutError(f"the image was not done within {timeout} s")
+        return from_rows(HOST, *self._core.result())
+
+
+class Dispatcher:
+    """Spreads images over several devices: by default every GPU, or else the CPU.
+
+    `threads` is that of each CPU worker. An image must not change until its future is done.
+    """
+
+    def __init__(
+        self,
+        devices: Sequence[object] | str = (),
+        *,
+        lanes: int = 0,
+        queue_capacity: int = 0,
+        threads: int = 0,
+        **options: Unpack[SiftOptions],
+    ) -> None:
+        if devices == "auto" or not devices:
+            devices = _core.cuda_devices() or ["cpu"]
+        names = devices.split(",") if isinstance(devices, str) else devices
+        chosen = [parse_device(name, threads) for name in names]
+        checked = filled(_core.Options(), options)
+        self._core: _core.Dispatcher | None = _core.Dispatcher(
+            checked, chosen, lanes, queue_capacity
+        )
+
+    def submit(
+        self,
+        image: Array,
+        mask: Array | None = None,
+        *,
+        channels: Channels | None = None,
+        white_level: float | None = None,
+    ) -> Future:
+        """Blocks while the queue is full. A GPU array stays there, and follows its stream."""
+        inputs = frame(image, mask, channels, white_level)
+        stream = inputs.place.stream()
+        return Future(self._open().submit(inputs.image, inputs.mask, stream, inputs.arrays))
+
+    def map(
+        self,
+        images: Iterable[Array],
+        *,
+        channels: Channels | None = None,
+        white_level: float | None = None,
+    ) -> Iterator[Features]:
+        """Each image's features, in order. It takes only a few images ahead of its results."""
+        ahead = 2 * sum(report.lanes for report in self.report())
+        pending: deque[Future] = deque()
+        for image in images:
+            pending.append(self.submit(image, channels=channels, white_level=white_level))
+            if len(pending) > ahead:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+
+    def cancel(self) -> None:
+        """Drops every image that still waits for a lane."""
+        self._open().cancel()
+
+    def report(self) -> list[DeviceReport]:
+        return [
+            DeviceReport(str(each.device), each.lanes, each.images, each.failure)
+            for each in self._open().report()
+        ]
+
+    def close(self) -> None:
+        """Finishes every image that was submitted, and frees the devices' memory."""
+        self._core = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.close()
+
+    def _open(self) -> _core.Dispatcher:
+        if self._core is None:
+            raise RuntimeError("the dispatcher is closed")
+        return self._core

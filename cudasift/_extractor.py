@@ -1,0 +1,187 @@
+from __future__ import annotations
+
+import functools
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from . import _core
+from ._features import (
+    DESCRIPTOR_BYTES,
+    KEYPOINT_WORDS,
+    Features,
+    PaddedFeatures,
+    from_bytes,
+    from_rows,
+    padded_bytes,
+)
+from ._inputs import Channels, Frame, frame
+from ._options import SiftOptions, filled, parse_device, require_on
+from ._places import Array, Place, common, locate, to_numpy
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+
+class Extractor:
+    """Finds and describes SIFT features on one device: "auto", "cpu" or "cuda:N".
+
+    An image is (height, width), or (height, width, 3 or 4) with `channels`. A float image needs its
+    `white_level`. Work on GPU arrays goes on the current stream of their library, and its results
+    are arrays of that library.
+    """
+
+    def __init__(
+        self, device: object = "auto", *, threads: int = 0, **options: Unpack[SiftOptions]
+    ) -> None:
+        chosen = parse_device(device, threads)
+        checked = filled(_core.Options(), options)
+        self._core = _core.Extractor(checked, chosen)
+        self._max_features = checked.max_features
+        self.device = str(chosen)
+
+    def extract(
+        self,
+        image: Array,
+        mask: Array | None = None,
+        *,
+        channels: Channels | None = None,
+        white_level: float | None = None,
+    ) -> Features:
+        """Every feature that lies on a non-zero pixel of `mask`. Waits for the current stream."""
+        return self._wait_for(frame(image, mask, channels, white_level), described=True)
+
+    def detect(
+        self,
+        image: Array,
+        mask: Array | None = None,
+        *,
+        channels: Channels | None = None,
+        white_level: float | None = None,
+    ) -> Features:
+        """The keypoints of `extract`, without descriptors."""
+        return self._wait_for(frame(image, mask, channels, white_level), described=False)
+
+    def describe(
+        self,
+        image: Array,
+        keypoints: Features | Array,
+        *,
+        channels: Channels | None = None,
+        white_level: float | None = None,
+    ) -> Array:
+        """Row i describes keypoint i. A matrix needs x, y, size and angle as its first columns."""
+        view, _, place, arrays = frame(image, None, channels, white_level)
+        rows = _keypoint_rows(keypoints, place)
+        if not place.on_gpu:
+            return self._core.describe(view, place.address(rows), len(rows))
+        require_on(self.device, place)
+        descriptors = place.empty((len(rows), DESCRIPTOR_BYTES), "uint8")
+        self._core.describe_async(
+            view,
+            place.address(rows),
+            len(rows),
+            place.address(descriptors),
+            place.stream(),
+            (arrays, rows, descriptors),
+        )
+        return descriptors
+
+    def reserve(self, width: int, height: int, capacity: int = 0) -> None:
+        """Makes room for images of this size with `capacity` features; 0 means 0.05 a pixel."""
+        self._core.reserve(width, height, capacity)
+
+    def extract_async(
+        self,
+        images: Array | Sequence[Array],
+        masks: Array | Sequence[Array | None] | None = None,
+        *,
+        capacity: int | None = None,
+        channels: Channels | None = None,
+        white_level: float | None = None,
+    ) -> PaddedFeatures:
+        """Only enqueues, once the extractor has room for the size.
+
+        `images` is one image, a list, or an array with one more axis in front; a batch takes one
+        mask, or one for each image. `capacity` is the rows of each result: by default
+        `max_features`, or else 0.05 a pixel.
+        """
+        is_batch = _is_batch(images)
+        if not is_batch:
+            frames = [frame(images, masks, channels, white_level)]
+        else:
+            pairs = _with_masks(images, masks)
+            frames = [frame(image, mask, channels, white_level) for image, mask in pairs]
+        place = functools.reduce(common, [each.place for each in frames])
+        require_on(self.device, place)
+        if capacity is None:
+            capacity = self._max_features or max(map(_default_capacity, frames))
+        if capacity < 1:
+            raise ValueError(f"capacity is {capacity}; it must be 1 or more")
+        # One allocation, cut up only once the work is on its way.
+        memory = place.empty((padded_bytes(len(frames), capacity),), "uint8")
+        views = [(each.image, each.mask) for each in frames]
+        self._core.extract_async(
+            views, place.address(memory), capacity, place.stream(), (frames, memory)
+        )
+        return from_bytes(place, memory, (len(frames),) if is_batch else (), capacity)
+
+    def _wait_for(self, inputs: Frame, described: bool) -> Features:
+        place = inputs.place
+        width = DESCRIPTOR_BYTES if described else 0
+        if not place.on_gpu:
+            rows, descriptors = self._core.extract(inputs.image, inputs.mask, described)
+            return from_rows(
+                place, rows, descriptors if described else place.empty((len(rows), 0), "uint8")
+            )
+
+        require_on(self.device, place)
+        outputs: list[Array] = []
+
+        def allocate(count: int) -> tuple[int, int]:
+            outputs.append(place.empty((count, KEYPOINT_WORDS), "float32"))
+            outputs.append(place.empty((count, width), "uint8"))
+            return place.address(outputs[0]), place.address(outputs[1])
+
+        self._core.extract_into(inputs.image, inputs.mask, described, allocate, place.stream())
+        return from_rows(place, *outputs)
+
+
+def _is_batch(images: Array | Sequence[Array]) -> bool:
+    if isinstance(images, (list, tuple)):
+        return True
+    shape: tuple[int, ...] = getattr(images, "shape", ())
+    return len(shape) == 4 or (len(shape) == 3 and shape[2] not in (1, 3, 4))
+
+
+def _with_masks(images: Array, masks: Array) -> list[tuple[Array, Array]]:
+    if len(images) == 0:
+        raise ValueError("the batch has no images")
+    if masks is None or getattr(masks, "ndim", None) == 2:
+        return [(image, masks) for image in images]
+    if len(masks) != len(images):
+        raise ValueError(f"the batch has {len(images)} images and {len(masks)} masks")
+    return list(zip(images, masks, strict=True))
+
+
+def _default_capacity(inputs: Frame) -> int:
+    height, width = inputs.arrays[0].shape[:2]
+    return _core.default_capacity(width, height)
+
+
+def _keypoint_rows(keypoints: Features | Array, place: Place) -> Array:
+    """The library's keypoint structs, in `place`."""
+
+    def moved(array: Array, dtype: str) -> Array:
+        array, origin = locate(array, "keypoints")
+        return place.packed(array if origin is place else to_numpy(array), dtype)
+
+    matrix = moved(keypoints.keypoints if isinstance(keypoints, Features) else keypoints, "float32")
+    if matrix.ndim != 2 or matrix.shape[1] < 4:
+        raise ValueError(
+            f"keypoints has the shape {tuple(matrix.shape)}; it needs rows of x, y, size and angle"
+        )
+    rows = place.zeros((len(matrix), KEYPOINT_WORDS), "float32")
+    rows[:, :4] = matrix[:, :4]
+    if isinstance(keypoints, Features):
+        place.view(rows, "int32")[:, -1] = moved(keypoints.octaves, "int32")
+    return rows

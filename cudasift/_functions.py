@@ -1,0 +1,107 @@
+"""One-line forms, which reuse the objects of earlier calls."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import threading
+from collections.abc import Callable, Iterator, Mapping
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from ._extractor import Extractor
+from ._features import Features
+from ._homography import Homography, HomographyEstimator, Pairs, Points
+from ._inputs import Channels
+from ._matcher import Described, Matcher, Matches
+from ._options import HomographyOptions, MatchOptions, SiftOptions
+from ._places import Array, locate
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+_Object = TypeVar("_Object")
+
+
+class _Shelf:
+    """The objects last used. Each is lent to one thread at a time, so threads run side by side."""
+
+    _SIZE = 8
+
+    def __init__(self) -> None:
+        self.reset()
+
+    def reset(self) -> None:
+        self._lock = threading.Lock()
+        self._idle: list[tuple[object, Any]] = []
+
+    @contextlib.contextmanager
+    def lend(
+        self, kind: Callable[..., _Object], device: object, options: Mapping[str, object]
+    ) -> Iterator[_Object]:
+        key = (kind, device, options)
+        with self._lock:
+            keys = [each for each, _ in self._idle]
+            item = self._idle.pop(keys.index(key))[1] if key in keys else None
+        if item is None:
+            item = kind(device, **options)
+        try:
+            yield item
+        finally:
+            with self._lock:
+                self._idle.insert(0, (key, item))
+                del self._idle[self._SIZE :]
+
+
+_shelf = _Shelf()
+os.register_at_fork(after_in_child=_shelf.reset)
+
+
+def _device_for(device: object, **inputs: object) -> object:
+    """For "auto", the GPU that holds one of the inputs."""
+    if device != "auto":
+        return device
+    for name, source in inputs.items():
+        _, place = locate(getattr(source, "keypoints", source), name)
+        if place.on_gpu:
+            return place.device
+    return device
+
+
+def extract(
+    image: Array,
+    mask: Array | None = None,
+    *,
+    channels: Channels | None = None,
+    white_level: float | None = None,
+    device: object = "auto",
+    **options: Unpack[SiftOptions],
+) -> Features:
+    """As Extractor.extract, by default on the image's GPU, else the first, else the CPU."""
+    with _shelf.lend(Extractor, _device_for(device, image=image), options) as extractor:
+        return extractor.extract(image, mask, channels=channels, white_level=white_level)
+
+
+def match(
+    query: Described, train: Described, *, device: object = "auto", **options: Unpack[MatchOptions]
+) -> Matches:
+    """As Matcher.match."""
+    with _shelf.lend(Matcher, _device_for(device, query=query, train=train), options) as matcher:
+        return matcher.match(query, train)
+
+
+def homography(
+    a: Points,
+    b: Points,
+    matches: Pairs,
+    *,
+    device: object = "auto",
+    **options: Unpack[HomographyOptions],
+) -> Homography | None:
+    """As HomographyEstimator.homography."""
+    with _shelf.lend(HomographyEstimator, _device_for(device, a=a, b=b), options) as estimator:
+        return estimator.homography(a, b, matches)
+
+
+def free_memory() -> None:
+    """Frees the workspaces that `extract`, `match` and `homography` keep between calls."""
+    _shelf.reset()

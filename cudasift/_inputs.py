@@ -1,0 +1,109 @@
+"""Checks the caller's arrays, and makes the library's views of them."""
+
+from __future__ import annotations
+
+from typing import Literal, NamedTuple
+
+from . import _core
+from ._places import Array, Place, common, dtype_name, locate
+
+Channels = Literal["rgb", "bgr", "rgba", "bgra"]
+
+# The values of the C++ enumerations.
+_DEPTHS = {"uint8": 0, "uint16": 1, "float32": 2}
+_GREY = 0
+_COLOUR = {
+    ("bgr", 3): 1,
+    ("rgb", 3): 2,
+    ("bgr", 4): 3,
+    ("rgb", 4): 4,
+    ("bgra", 4): 3,
+    ("rgba", 4): 4,
+}
+_CONVERSIONS = {">u2": "uint16"} | dict.fromkeys(
+    ["float16", "bfloat16", "float64", ">f4", ">f8"], "float32"
+)
+_BYTES = {"uint8": 1, "uint16": 2, "float32": 4}
+_LARGEST_INT = 2**31 - 1
+_NO_MASK = _core.MaskView()
+
+
+class Frame(NamedTuple):
+    image: _core.ImageView
+    mask: _core.MaskView
+    place: Place
+    arrays: tuple[Array, Array]  # What the views point into.
+
+
+def rows_of(array: Array, place: Place, dtype: str, name: str) -> tuple[Array, int]:
+    """The array as `dtype` with no gap within a row, copied only if need be, and its pitch."""
+    shape = array.shape
+    # Before any copy: a broadcast or mapped array can be far larger than the memory.
+    if max(shape[0], shape[1], shape[0] * shape[1]) > _LARGEST_INT:
+        raise ValueError(f"{name} has the shape {tuple(shape)}, which is past the limit")
+    strides = place.strides(array)
+    is_usable = dtype_name(array.dtype) == dtype
+    row_bytes = _BYTES[dtype]
+    for axis in range(len(shape) - 1, 0, -1):
+        is_usable &= shape[axis] == 1 or strides[axis] == row_bytes
+        row_bytes *= shape[axis]
+    if is_usable and row_bytes <= strides[0] <= _LARGEST_INT:
+        return array, strides[0]
+    return place.packed(array, dtype), row_bytes
+
+
+def _layout(shape: tuple[int, ...], channels: str | None) -> int:
+    if channels not in (None, "rgb", "bgr", "rgba", "bgra"):
+        raise ValueError(f"channels is {channels!r}; it must be 'rgb', 'bgr', 'rgba' or 'bgra'")
+    if len(shape) == 2 or shape[2:] == (1,):
+        return _GREY
+    if len(shape) != 3 or shape[2] not in (3, 4):
+        raise ValueError(
+            f"image has the shape {tuple(shape)}; it must be (height, width) or "
+            "(height, width, channels), with 1, 3 or 4 channels last"
+        )
+    if channels is None:
+        raise ValueError("image is in colour: give channels='rgb' or channels='bgr'")
+    if (channels, shape[2]) not in _COLOUR:
+        raise ValueError(f"channels is {channels!r}, but image has {shape[2]} channels")
+    return _COLOUR[channels, shape[2]]
+
+
+def _mask_view(mask: Array) -> tuple[_core.MaskView, Place, Array]:
+    mask, place = locate(mask, "mask")
+    if mask.ndim != 2:
+        raise ValueError(f"mask has the shape {tuple(mask.shape)}; it must be (height, width)")
+    if dtype_name(mask.dtype) not in ("bool", "uint8"):
+        mask = mask != 0
+    mask, pitch = rows_of(place.view(mask, "uint8"), place, "uint8", "mask")
+    height, width = mask.shape
+    if height * width == 0:
+        raise ValueError(f"mask has the shape {tuple(mask.shape)}; it must be the image's")
+    return _core.MaskView(place.address(mask), width, height, pitch, place.on_gpu), place, mask
+
+
+def frame(
+    image: Array, mask: Array | None, channels: str | None, white_level: float | None
+) -> Frame:
+    image, place = locate(image, "image")
+    shape = image.shape
+    layout = _layout(shape, channels)
+    given = dtype_name(image.dtype)
+    dtype = _CONVERSIONS.get(given, given)
+    if dtype not in _DEPTHS:
+        raise TypeError(f"image has the type {given}; it must be uint8, uint16 or floating point")
+    image, pitch = rows_of(image, place, dtype, "image")
+    view = _core.ImageView(
+        place.address(image),
+        shape[1],
+        shape[0],
+        pitch,
+        _DEPTHS[dtype],
+        layout,
+        float(white_level or 0),
+        place.on_gpu,
+    )
+    if mask is None:
+        return Frame(view, _NO_MASK, place, (image, None))
+    mask_view, mask_place, mask = _mask_view(mask)
+    return Frame(view, mask_view, common(place, mask_place), (image, mask))

@@ -1,0 +1,62 @@
+"""The keyword arguments. Their defaults and ranges are those of the C++ library."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Literal, TypedDict, TypeVar
+
+from . import _core
+from ._places import Place
+
+
+class SiftOptions(TypedDict, total=False):
+    layers: int
+    contrast_threshold: float
+    edge_threshold: float
+    sigma: float
+    max_features: int
+    keep: Literal["strongest", "largest"]
+    double_image: bool
+    upright: bool
+    root_sift: bool
+    memory_limit: int
+
+
+class MatchOptions(TypedDict, total=False):
+    ratio: float
+    mutual: bool
+    max_distance: float
+
+
+class HomographyOptions(TypedDict, total=False):
+    threshold: float
+    hypotheses: int
+    min_inliers: int
+    seed: int
+
+
+_Options = TypeVar("_Options")
+
+
+def filled(options: _Options, values: Mapping[str, object]) -> _Options:
+    for name, value in values.items():
+        try:
+            setattr(options, name, value)
+        except AttributeError:
+            raise TypeError(f"there is no option {name!r}") from None
+        except TypeError:
+            kind = type(getattr(options, name)).__name__
+            raise TypeError(f"{name} is {value!r}; it must be of type {kind}, in range") from None
+    return options
+
+
+def parse_device(name: object, threads: int) -> _core.Device:
+    """Takes whatever prints as a device's name, such as a torch.device."""
+    device = _core.Device.parse(str(name))
+    return device if device.is_cuda else _core.Device.cpu(threads)
+
+
+def require_on(device: str, place: Place) -> None:
+    """An enqueuing call leaves its result beside its input, and that must be on the device."""
+    if place.device != device:
+        raise ValueError(f"the arrays are on {place.device}; this call needs them on {device}")

@@ -1,0 +1,151 @@
+"""Extracts a folder or a bucket of images on a Ray cluster. Needs cudasift[ray].
+
+python -m cudasift.ray s3://bucket/images -o s3://bucket/features
+"""
+
+from __future__ import annotations
+
+import argparse
+import math
+import os
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+
+import ray
+import ray.data
+
+from . import _core
+from ._dispatcher import Dispatcher
+from ._files import Folder, decode
+from ._options import SiftOptions, filled
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+_IMAGES_PER_CORE_AND_TASK = 8
+# A file that crashes its decoder would otherwise be tried for ever.
+_RETRIES = 5
+
+
+class Summary(NamedTuple):
+    """Both are keyed by the image's path below the source."""
+
+    features: dict[str, int]
+    errors: dict[str, str]
+
+
+class _Worker:
+    def __init__(
+        self,
+        source: Folder,
+        output: Folder,
+        device: str,
+        cores: int,
+        white_level: float | None,
+        options: SiftOptions,
+    ) -> None:
+        self._source = source
+        self._output = output
+        self._white_level = white_level
+        self._dispatcher = Dispatcher([device], threads=cores, **options)
+        # Twice the cores, as a thread also waits for the storage.
+        self._threads = ThreadPoolExecutor(2 * cores)
+
+    def __call__(self, batch: dict[str, Any]) -> dict[str, Any]:
+        names = [str(name) for name in batch["item"]]
+        counts, errors = zip(*self._threads.map(self._extract, names), strict=True)
+        return {"name": names, "features": list(counts), "error": list(errors)}
+
+    def _extract(self, name: str) -> tuple[int, str]:
+        try:
+            pixels, white_level = decode(self._source.read(name), self._white_level)
+            features = self._dispatcher.submit(pixels, white_level=white_level).result()
+            self._output.write(f"{name}.npy", features)
+        except (MemoryError, OSError, ValueError) as error:
+            return 0, str(error) or repr(error)
+        return len(features), ""
+
+
+def extract_folder(
+    source: str | os.PathLike[str],
+    output: str | os.PathLike[str],
+    *,
+    device: Literal["auto", "cuda", "cpu"] = "auto",
+    white_level: float | None = None,
+    **options: Unpack[SiftOptions],
+) -> Summary:
+    """Writes `output/<path below source>.npy` for each image, as `cudasift extract` does.
+
+    Every node must reach both folders. It runs one actor for each GPU of the cluster or, with
+    none, for each CPU core. A bad file goes into the summary, and the others are done.
+    """
+    filled(_core.Options(), options).validate()
+    folders = Folder(source), Folder(output)
+    names = folders[0].list_images()
+    if not names:
+        raise ValueError(f"{source}: the folder holds no images")
+    if not ray.is_initialized():
+        ray.init(address="auto")
+    device, actors, cores = _plan_actors(device)
+
+    tasks = math.ceil(len(names) / (_IMAGES_PER_CORE_AND_TASK * cores))
+    rows = ray.data.from_items(names, override_num_blocks=tasks).map_batches(
+        _Worker,
+        fn_constructor_args=(*folders, device, cores, white_level, options),
+        compute=ray.data.ActorPoolStrategy(
+            min_size=1, max_size=min(actors, tasks), initial_size=min(actors, tasks)
+        ),
+        batch_size=None,
+        num_cpus=cores,
+        num_gpus=int(device == "cuda"),
+        max_task_retries=_RETRIES,
+    )
+    summary = Summary({}, {})
+    for row in sorted(rows.take_all(), key=lambda row: str(row["name"])):
+        if row["error"]:
+            summary.errors[row["name"]] = row["error"]
+        else:
+            summary.features[row["name"]] = int(row["features"])
+    return summary
+
+
+def _plan_actors(device: str) -> tuple[Literal["cuda", "cpu"], int, int]:
+    """The kind of device, the number of actors, and the cores of each."""
+    if device not in ("auto", "cuda", "cpu"):
+        raise ValueError(f"device is {device!r}; it must be 'auto', 'cuda' or 'cpu'")
+    nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
+    with_gpus = [node for node in nodes if node.get("GPU", 0) >= 1]
+    if device == "cuda" and not with_gpus:
+        raise _core.DeviceUnavailable("the Ray cluster has no GPU")
+    if device == "cpu" or not with_gpus:
+        return "cpu", max(int(sum(node.get("CPU", 0) for node in nodes)), 1), 1
+    cores = min(node.get("CPU", 0) // node["GPU"] for node in with_gpus)
+    return "cuda", int(sum(node["GPU"] for node in with_gpus)), max(int(cores), 1)
+
+
+def main(arguments: list[str] | None = None) -> int:
+    parser = argparse.ArgumentParser(
+        prog="python -m cudasift.ray",
+        description="Extract a folder or a bucket on a running Ray cluster.",
+        argument_default=argparse.SUPPRESS,
+    )
+    parser.add_argument("source", help="a folder, or a URI such as s3://bucket/images")
+    parser.add_argument("-o", "--output", required=True, help="the same, for the results")
+    parser.add_argument("--device", choices=["auto", "cuda", "cpu"])
+    parser.add_argument("--max-features", type=int, help="keep this many an image")
+    parser.add_argument("--root-sift", action="store_true", help="RootSIFT descriptors")
+    parser.add_argument("--white-level", type=float, help="such as 4095 for 12 bits")
+    try:
+        summary = extract_folder(**vars(parser.parse_args(arguments)))
+    except (OSError, RuntimeError, ValueError) as error:
+        print(f"cudasift: {error}", file=sys.stderr)
+        return 1
+    for name, cause in summary.errors.items():
+        print(f"cudasift: {name}: {cause}", file=sys.stderr)
+    print(f"{len(summary.features)} of {len(summary.features) + len(summary.errors)} done")
+    return 1 if summary.errors else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

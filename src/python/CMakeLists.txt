@@ -1,0 +1,33 @@
+if(BUILD_SHARED_LIBS)
+  message(FATAL_ERROR "The Python module holds the static library: turn BUILD_SHARED_LIBS off")
+endif()
+find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
+execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
+  OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE)
+find_package(nanobind CONFIG REQUIRED)
+
+nanobind_add_module(_core NB_SUPPRESS_WARNINGS
+  dispatcher.cpp
+  extractor.cpp
+  matching.cpp
+  module.cpp
+  streams.cpp
+)
+target_include_directories(_core PRIVATE ${PROJECT_SOURCE_DIR}/src)
+target_link_libraries(_core PRIVATE cudasift::cudasift)
+# PyTorch and CuPy bring a CUDA runtime of their own, which ours must neither replace nor call.
+target_link_options(_core PRIVATE LINKER:--exclude-libs,ALL)
+target_compile_definitions(_core PRIVATE CUDASIFT_VERSION="${PROJECT_VERSION}")
+if(CUDASIFT_CUDA)
+  target_compile_definitions(_core PRIVATE CUDASIFT_CUDA)
+  target_link_libraries(_core PRIVATE CUDA::cudart_static)
+endif()
+set_target_properties(_core PROPERTIES
+  LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/python/cudasift)
+
+if(SKBUILD)
+  install(TARGETS _core DESTINATION cudasift)
+else()
+  # nanobind's own sources are not held to this project's warnings.
+  target_compile_options(nanobind-static PRIVATE -w)
+endif()

@@ -1,0 +1,197 @@
+#include <algorithm>
+#include <optional>
+
+#include <nanobind/stl/pair.h>
+#include <nanobind/stl/vector.h>
+
+#include <cudasift/extractor.hpp>
+
+#include "core/gpu.hpp"
+#include "core/memory_limit.hpp"
+#include "core/require.hpp"
+#include "python/held.hpp"
+#include "sift/plan.hpp"
+
+namespace cudasift::python {
+namespace {
+
+// An extractor whose waiting call can leave its result on the GPU.
+class ResidentExtractor : public Extractor {
+ public:
+  ResidentExtractor(const Options& options, Device device)
+      : Extractor(options, device), limit_(memory_limit(options, device)) {}
+
+  /// Makes room for an enqueuing call with this many rows of output.
+  void reserve_for(const ImageView& image, int rows) {
+    reserve(image.width, image.height, capacity_for(image, rows));
+  }
+
+  /// Waits, and drops no feature. The view's capacity is the count; it lasts until the next call.
+  FeaturesView extract_resident(const ImageView& image, const MaskView& mask, bool described,
+                                Stream stream) {
+    const int capacity = capacity_for(image, 0);
+    if (workspace_bytes(image.width, image.height, capacity) <= limit_) {
+      reserve_for(image, 0);
+      FeaturesView output = room_for(capacity);
+      if (!described) output.descriptors = nullptr;
+      extract_async(image, mask, output, stream);
+      const FeatureCounts counts = result_->counts(stream);
+      output.capacity = counts.count;
+      if (counts.status == Status::complete) return output;
+      densest_ = std::max(densest_, counts.found + counts.found / 4);
+    }
+    // Only the library's own waiting call grows its lists and splits an image into stripes.
+    const Features features =
+        described ? extract(image, mask, stream) : Features{detect(image, mask, stream), {}};
+    FeaturesView output = room_for(static_cast<int>(features.size()));
+    result_->upload(features, stream);
+    output.capacity = static_cast<int>(features.size());
+    return output;
+  }
+
+ private:
+  int capacity_for(const ImageView& image, int rows) const {
+    return std::max({sift::default_capacity(image.width, image.height), densest_, rows});
+  }
+
+  FeaturesView room_for(int rows) {
+    if (!result_ || result_->capacity() < rows) result_.emplace(rows, device());
+    return *result_;
+  }
+
+  const std::size_t limit_;
+  int densest_ = 0;
+  std::optional<DeviceFeatures> result_;
+};
+
+using HeldExtractor = Held<ResidentExtractor>;
+
+nb::tuple extract(HeldExtractor& self, const ImageView& image, const MaskView& mask,
+                  bool described) {
+  const auto [features, owner] = adopt(self.use([&](Extractor& extractor) {
+    if (described) return extractor.extract(image, mask);
+    return Features{extractor.detect(image, mask), {}};
+  }));
+  return matrices(*features, owner);
+}
+
+// `allocate(count)` gives the addresses of the caller's keypoints and descriptors.
+void extract_into(HeldExtractor& self, const ImageView& image, const MaskView& mask, bool described,
+                  const nb::callable& allocate, Address handle) {
+  Stream stream = as_stream(handle);
+  self.use([&](ResidentExtractor& extractor) {
+    const FeaturesView found = extractor.extract_resident(image, mask, described, stream);
+    const auto [keypoints, descriptors] = [&] {
+      const nb::gil_scoped_acquire locked;
+      return nb::cast<std::pair<Address, Address>>(allocate(found.capacity));
+    }();
+    const int gpu = extractor.device().index();
+    gpu::copy(pointer<void>(keypoints), found.keypoints, found.capacity * sizeof(Keypoint), gpu,
+              stream);
+    if (!described) return;
+    gpu::copy(pointer<void>(descriptors), found.descriptors, found.capacity * sizeof(Descriptor),
+              gpu, stream);
+  });
+}
+
+// `output` takes the descriptors of every image, then their keypoints, then their counts.
+void extract_async(HeldExtractor& self, const std::vector<std::pair<ImageView, MaskView>>& batch,
+                   Address output, int capacity, Address handle, const nb::object& arrays) {
+  Stream stream = as_stream(handle);
+  const std::size_t rows = batch.size() * capacity;
+  auto* descriptors = pointer<Descriptor>(output);
+  auto* keypoints = reinterpret_cast<Keypoint*>(descriptors + rows);
+  auto* counts = reinterpret_cast<FeatureCounts*>(keypoints + rows);
+  self.enqueue(stream, arrays, [&](ResidentExtractor& extractor) {
+    for (const auto& [image, mask] : batch) extractor.reserve_for(image, capacity);
+    clear(descriptors, rows * (sizeof(Descriptor) + sizeof(Keypoint)), extractor.device(), stream);
+    for (const auto& [image, mask] : batch) {
+      extractor.extract_async(image, mask, {keypoints, descriptors, counts++, capacity}, stream);
+      keypoints += capacity;
+      descriptors += capacity;
+    }
+  });
+}
+
+nb::object describe(HeldExtractor& self, const ImageView& image, Address first, int rows) {
+  const std::vector keypoints(pointer<Keypoint>(first), pointer<Keypoint>(first) + rows);
+  return matrix<std::uint8_t>(
+      self.use([&](Extractor& extractor) { return extractor.describe(image, keypoints); }));
+}
+
+void describe_async(HeldExtractor& self, const ImageView& image, Address keypoints, int rows,
+                    Address descriptors, Address stream, const nb::object& arrays) {
+  const FeaturesView features{pointer<Keypoint>(keypoints), pointer<Descriptor>(descriptors),
+                              nullptr, rows};
+  self.enqueue(as_stream(stream), arrays, [&](ResidentExtractor& extractor) {
+    extractor.reserve_for(image, 0);
+    extractor.describe_async(image, features, as_stream(stream));
+  });
+}
+
+void bind_views(nb::module_& module) {
+  nb::class_<ImageView>(module, "ImageView")
+      .def("__init__", [](ImageView* self, Address data, int width, int height, std::size_t pitch,
+                          int depth, int channels, float white_level, bool on_gpu) {
+        new (self) ImageView{pointer<void>(data),
+                             width,
+                             height,
+                             pitch,
+                             static_cast<Depth>(depth),
+                             static_cast<Channels>(channels),
+                             white_level,
+                             memory_of(on_gpu)};
+      });
+  nb::class_<MaskView>(module, "MaskView")
+      .def(nb::init<>())
+      .def("__init__", [](MaskView* self, Address data, int width, int height, std::size_t pitch,
+                          bool on_gpu) {
+        new (self) MaskView{pointer<std::uint8_t>(data), width, height, pitch, memory_of(on_gpu)};
+      });
+}
+
+void bind_options(nb::module_& module) {
+  const auto get_keep = [](const Options& options) {
+    return options.keep == Keep::largest ? "largest" : "strongest";
+  };
+  const auto set_keep = [](Options& options, const char* text) {
+    const std::string_view which = text;
+    require(which == "strongest" || which == "largest", "keep is '", which,
+            "'; it must be 'strongest' or 'largest'");
+    options.keep = which == "largest" ? Keep::largest : Keep::strongest;
+  };
+  nb::class_<Options>(module, "Options")
+      .def(nb::init<>())
+      .def_rw("layers", &Options::layers)
+      .def_rw("contrast_threshold", &Options::contrast_threshold)
+      .def_rw("edge_threshold", &Options::edge_threshold)
+      .def_rw("sigma", &Options::sigma)
+      .def_rw("max_features", &Options::max_features)
+      .def_prop_rw("keep", get_keep, set_keep)
+      .def_rw("double_image", &Options::double_image)
+      .def_rw("upright", &Options::upright)
+      .def_rw("root_sift", &Options::root_sift)
+      .def_rw("memory_limit", &Options::memory_limit)
+      .def("validate", &Options::validate);
+}
+
+}  // namespace
+
+void bind_extractor(nb::module_& module) {
+  bind_views(module);
+  bind_options(module);
+  module.def("default_capacity", &sift::default_capacity);
+  nb::class_<HeldExtractor>(module, "Extractor")
+      .def(nb::init<const Options&, Device>())
+      .def("reserve",
+           [](HeldExtractor& self, int width, int height, int capacity) {
+             self.use([&](Extractor& extractor) { extractor.reserve(width, height, capacity); });
+           })
+      .def("extract", &extract)
+      .def("extract_into", &extract_into)
+      .def("extract_async", &extract_async)
+      .def("describe", &describe)
+      .def("describe_async", &describe_async);
+}
+
+}  // namespace cudasift::python

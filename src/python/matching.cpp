@@ -1,0 +1,143 @@
+#include <algorithm>
+
+#include <cudasift/homography.hpp>
+#include <cudasift/matcher.hpp>
+
+#include "python/held.hpp"
+
+namespace cudasift::python {
+namespace {
+
+using HeldMatcher = Held<Matcher>;
+using HeldEstimator = Held<HomographyEstimator>;
+
+/// A matrix of the caller's, and where given, the count of its rows in use.
+struct RowsView {
+  Address data;
+  int rows;
+  std::size_t pitch;
+  Address count;
+  bool on_gpu;
+
+  DescriptorsView descriptors() const {
+    DescriptorsView view(pointer<void>(data), rows);
+    view.pitch = pitch;
+    view.count = pointer<std::int32_t>(count);
+    view.memory = memory_of(on_gpu);
+    return view;
+  }
+
+  PointsView points() const {
+    PointsView view(pointer<float>(data), rows);
+    view.pitch = pitch;
+    view.memory = memory_of(on_gpu);
+    return view;
+  }
+
+  MatchesView matches() const {
+    return {pointer<Match>(data), pointer<std::int32_t>(count), rows, memory_of(on_gpu)};
+  }
+};
+
+nb::object match(HeldMatcher& self, const RowsView& query, const RowsView& train) {
+  return matrix<std::int32_t>(self.use(
+      [&](Matcher& matcher) { return matcher.match(query.descriptors(), train.descriptors()); }));
+}
+
+nb::object neighbours(HeldMatcher& self, const RowsView& query, const RowsView& train) {
+  return matrix<std::int32_t>(self.use([&](Matcher& matcher) {
+    return matcher.neighbours(query.descriptors(), train.descriptors());
+  }));
+}
+
+void match_async(HeldMatcher& self, const RowsView& query, const RowsView& train,
+                 const RowsView& output, Address stream, const nb::object& arrays) {
+  self.enqueue(as_stream(stream), arrays, [&](Matcher& matcher) {
+    matcher.reserve(query.rows, train.rows);
+    matcher.match_async(query.descriptors(), train.descriptors(), output.matches(),
+                        as_stream(stream));
+  });
+}
+
+void neighbours_async(HeldMatcher& self, const RowsView& query, const RowsView& train,
+                      Address output, Address stream, const nb::object& arrays) {
+  self.enqueue(as_stream(stream), arrays, [&](Matcher& matcher) {
+    matcher.reserve(query.rows, train.rows);
+    matcher.neighbours_async(query.descriptors(), train.descriptors(),
+                             {pointer<Neighbours>(output), query.rows}, as_stream(stream));
+  });
+}
+
+// Both forms write the model, and right behind it the inliers' flags, to zeroed memory.
+HomographyView homography_at(Address output, int capacity) {
+  static_assert(sizeof(HomographyModel) == 88, "the package reads the model by its offsets");
+  return {pointer<HomographyModel>(output), pointer<std::uint8_t>(output + sizeof(HomographyModel)),
+          capacity};
+}
+
+void homography(HeldEstimator& self, const RowsView& a, const RowsView& b, const RowsView& matches,
+                Address output) {
+  const std::optional<Homography> fit = self.use([&](HomographyEstimator& estimator) {
+    return estimator.homography(a.points(), b.points(), matches.matches());
+  });
+  if (!fit) return;
+  const HomographyView view = homography_at(output, matches.rows);
+  *view.model = static_cast<const HomographyModel&>(*fit);
+  std::copy(fit->inliers.begin(), fit->inliers.end(), view.inliers);
+}
+
+void homography_async(HeldEstimator& self, const RowsView& a, const RowsView& b,
+                      const RowsView& matches, Address output, Address stream,
+                      const nb::object& arrays) {
+  self.enqueue(as_stream(stream), arrays, [&](HomographyEstimator& estimator) {
+    estimator.reserve(matches.rows, std::max(a.on_gpu ? 0 : a.rows, b.on_gpu ? 0 : b.rows));
+    estimator.homography_async(a.points(), b.points(), matches.matches(),
+                               homography_at(output, matches.rows), as_stream(stream));
+  });
+}
+
+void bind_matcher(nb::module_& module) {
+  nb::class_<MatchOptions>(module, "MatchOptions")
+      .def(nb::init<>())
+      .def_rw("ratio", &MatchOptions::ratio)
+      .def_rw("mutual", &MatchOptions::mutual)
+      .def_rw("max_distance", &MatchOptions::max_distance);
+  nb::class_<HeldMatcher>(module, "Matcher")
+      .def(nb::init<const MatchOptions&, Device>())
+      .def("reserve",
+           [](HeldMatcher& self, int query_rows, int train_rows) {
+             self.use([&](Matcher& matcher) { matcher.reserve(query_rows, train_rows); });
+           })
+      .def("match", &match)
+      .def("neighbours", &neighbours)
+      .def("match_async", &match_async)
+      .def("neighbours_async", &neighbours_async);
+}
+
+void bind_estimator(nb::module_& module) {
+  nb::class_<HomographyOptions>(module, "HomographyOptions")
+      .def(nb::init<>())
+      .def_rw("threshold", &HomographyOptions::threshold)
+      .def_rw("hypotheses", &HomographyOptions::hypotheses)
+      .def_rw("min_inliers", &HomographyOptions::min_inliers)
+      .def_rw("seed", &HomographyOptions::seed);
+  nb::class_<HeldEstimator>(module, "HomographyEstimator")
+      .def(nb::init<const HomographyOptions&, Device>())
+      .def("reserve",
+           [](HeldEstimator& self, int matches) {
+             self.use([&](HomographyEstimator& estimator) { estimator.reserve(matches); });
+           })
+      .def("homography", &homography)
+      .def("homography_async", &homography_async);
+}
+
+}  // namespace
+
+void bind_matching(nb::module_& module) {
+  nb::class_<RowsView>(module, "RowsView")
+      .def(nb::init<Address, int, std::size_t, Address, bool>());
+  bind_matcher(module);
+  bind_estimator(module);
+}
+
+}  // namespace cudasift::python

@@ -1,0 +1,198 @@
+"""PyTorch and CuPy arrays on the GPU. Each is skipped where its library is not installed."""
+
+import gc
+import weakref
+
+import numpy as np
+import pytest
+from checks import assert_same, mean_error
+
+import cudasift
+
+HALF_A_SECOND_IN_CYCLES = 10**9
+
+
+class Torch:
+    def __init__(self):
+        self.module = pytest.importorskip("torch")
+        self.array_type = self.module.Tensor
+
+    def upload(self, array):
+        return self.module.from_numpy(np.ascontiguousarray(array)).cuda()
+
+    def side_stream(self):
+        self.module.cuda.synchronize()
+        return self.module.cuda.stream(self.module.cuda.Stream())
+
+    def hold_stream(self):
+        """Returns a function that tells whether the current stream is still held."""
+        self.module.cuda._sleep(HALF_A_SECOND_IN_CYCLES)
+        event = self.module.cuda.current_stream().record_event()
+        return lambda: not event.query()
+
+
+class Cupy:
+    def __init__(self):
+        self.module = pytest.importorskip("cupy")
+        self.array_type = self.module.ndarray
+        self.spin = self.module.RawKernel(
+            """extern "C" __global__ void spin(long long cycles) {
+                 for (const long long start = clock64(); clock64() - start < cycles;) {}
+               }""",
+            "spin",
+        )
+
+    def upload(self, array):
+        return self.module.asarray(np.ascontiguousarray(array))
+
+    def side_stream(self):
+        self.module.cuda.Device().synchronize()
+        return self.module.cuda.Stream(non_blocking=True)
+
+    def hold_stream(self):
+        self.spin((1,), (1,), (np.int64(HALF_A_SECOND_IN_CYCLES),))
+        event = self.module.cuda.get_current_stream().record()
+        return lambda: not event.done
+
+
+@pytest.fixture(params=[Torch, Cupy])
+def library(request, gpu):
+    return request.param()
+
+
+def test_arrays_stay_in_their_library(library, graffiti):
+    a, b = (cudasift.extract(library.upload(image)) for image in graffiti[:2])
+    matches = cudasift.match(a, b)
+    fit = cudasift.homography(a, b, matches)
+    neighbours = cudasift.Matcher().neighbours(a, b)
+    for array in (a.keypoints, a.descriptors, matches.distances, fit.inliers, *neighbours):
+        assert isinstance(array, library.array_type)
+    assert_same(a, cudasift.extract(graffiti[0]))
+    on_host = a.to_numpy(), b.to_numpy()
+    assert matches.rows.tolist() == cudasift.match(*on_host).rows.tolist()
+    assert neighbours.indices.tolist() == cudasift.Matcher().neighbours(*on_host).indices.tolist()
+    assert mean_error(np.array(fit.b_from_a.tolist()), graffiti[2]) < 3
+
+
+def test_written_just_before_and_read_just_after_on_a_side_stream(library, image):
+    extractor = cudasift.Extractor()
+    expected = extractor.extract(image)
+    source, pixels = library.upload(image), library.upload(0 * image)
+
+    def enqueue():
+        pixels[...] = source
+        padded = extractor.extract_async(pixels, capacity=1000)
+        pixels[...] = 0
+        return padded.descriptors + 0, padded.count + 0
+
+    with library.side_stream():
+        for _ in range(3):  # Allocation and the loading of kernels may wait, so they come first.
+            enqueue()[1].item()
+        is_held = library.hold_stream()
+        descriptors, count = enqueue()
+        assert is_held()
+        assert count.item() == len(expected)
+        assert descriptors[: len(expected)].tolist() == expected.descriptors.tolist()
+        assert not descriptors[len(expected) :].any()
+
+
+def test_waiting_calls_follow_the_current_stream_and_no_other(library, image):
+    expected = cudasift.extract(image)
+    source, pixels = library.upload(image), library.upload(0 * image)
+    held, free = library.side_stream(), library.side_stream()
+    with cudasift.Dispatcher(lanes=1) as pool:
+        pool.submit(source).result()
+        with free:
+            cudasift.extract(source)
+        with held:
+            pixels[...] = 0
+            is_held = library.hold_stream()
+        with free:
+            unhindered = cudasift.extract(source)
+            assert is_held()
+        with held:
+            pixels[...] = source
+            future = pool.submit(pixels)
+            late = cudasift.extract(pixels)
+            for features in (unhindered, late, future.result()):
+                assert_same(features, expected)
+
+
+def test_an_input_lives_while_its_work_is_in_flight(library, image):
+    extractor = cudasift.Extractor()
+    pixels, other = library.upload(image), library.upload(image)
+    alive = weakref.ref(pixels)
+    with library.side_stream():
+        extractor.extract_async(other).trim()
+        library.hold_stream()
+        padded = extractor.extract_async(pixels)
+        del pixels
+        gc.collect()
+        assert alive() is not None
+        assert_same(padded.trim(), extractor.extract(image))
+        extractor.extract_async(other)
+        assert alive() is None
+
+
+def test_views_masks_batches_and_given_keypoints(library, image):
+    extractor = cudasift.Extractor()
+    planes = np.stack([image, image[::-1], image[:, ::-1]])
+    mask = image[5:, 3:] > 100
+    on_gpu = library.upload(planes)
+    colour = [each.swapaxes(0, 1).swapaxes(1, 2)[5:, 3:] for each in (planes, on_gpu)]
+    expected = extractor.extract(colour[0], mask, channels="rgb")
+    for each in (mask, library.upload(mask)):
+        assert_same(extractor.extract(colour[1], each, channels="rgb"), expected)
+    detected = extractor.detect(colour[1], mask, channels="rgb")
+    for keypoints in (detected, expected):
+        described = extractor.describe(colour[1], keypoints, channels="rgb")
+        assert described.tolist() == expected.descriptors.tolist()
+    for padded, plane in zip(extractor.extract_async(on_gpu[:, 5:, 3:]), planes, strict=True):
+        assert_same(padded.trim(), extractor.extract(plane[5:, 3:]))
+    flat = extractor.extract(library.upload(0 * image))
+    assert cudasift.homography(flat, flat, cudasift.match(flat, flat)) is None
+
+
+def test_a_dense_image_loses_no_feature(library):
+    dots = np.tile(np.pad(np.full((2, 2), 255, np.uint8), 1), (40, 40))
+    expected = cudasift.extract(dots)
+    extractor = cudasift.Extractor()
+    with pytest.raises(RuntimeError, match="reserve"):
+        extractor.extract_async(library.upload(dots)).trim()
+    for _ in range(2):
+        assert_same(extractor.extract(library.upload(dots)), expected)
+
+
+def test_arrays_in_the_wrong_place_are_named(library, image):
+    with pytest.raises(ValueError, match="are on cuda:0; this call needs them on cpu"):
+        cudasift.extract(library.upload(image), device="cpu")
+    with pytest.raises(ValueError, match="are on cpu; this call needs them on cuda:0"):
+        cudasift.Extractor().extract_async(image)
+
+
+def test_a_cpu_tensor_gives_numpy(image):
+    tensor = pytest.importorskip("torch").tensor(image).float().requires_grad_()
+    features = cudasift.extract(tensor, white_level=255)
+    assert isinstance(features.descriptors, np.ndarray)
+    assert_same(features, cudasift.extract(image.astype(np.float32), white_level=255))
+
+
+@pytest.mark.usefixtures("gpu")
+def test_a_pipeline_is_captured_in_pytorchs_graph(graffiti):
+    library = Torch()
+    torch = library.module
+    extractor, matcher = cudasift.Extractor(), cudasift.Matcher()
+    estimator = cudasift.HomographyEstimator()
+    pair = library.upload(np.stack([graffiti[0], graffiti[0]]))
+
+    def enqueue():
+        a, b = extractor.extract_async(pair, capacity=8000)
+        return estimator.homography_async(a, b, matcher.match_async(a, b))
+
+    enqueue().trim()
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        fit = enqueue()
+    pair[1] = library.upload(graffiti[1])
+    graph.replay()
+    assert mean_error(fit.trim().b_from_a.cpu().numpy(), graffiti[2]) < 3

@@ -1,0 +1,120 @@
+"""cudasift.ray, on a cluster of two nodes that this file starts on loopback."""
+
+import os
+import signal
+import tempfile
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import cv2
+import numpy as np
+import pytest
+
+import cudasift
+
+
+@pytest.fixture(scope="module")
+def cluster():
+    with tempfile.TemporaryDirectory() as home, pytest.MonkeyPatch.context() as patch:
+        # Even with its usage reports off, Ray's head says so to a server, and asks the clouds'
+        # metadata addresses where it runs, unless it has no URL and finds a cluster's file.
+        Path(home, "ray_bootstrap_config.yaml").write_text("{}")
+        patch.setenv("HOME", home)
+        patch.setenv("RAY_USAGE_STATS_ENABLED", "0")
+        patch.setenv("RAY_USAGE_STATS_REPORT_URL", "")
+        # At 0, on any system, Ray takes loopback for the machine's address. Read on import.
+        patch.setenv("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")
+        patch.setenv("RAY_TMPDIR", home)
+        patch.delenv("RAY_ADDRESS", raising=False)
+        ray = pytest.importorskip("ray")
+        from ray.cluster_utils import Cluster
+
+        assert not ray._private.ray_constants.ENABLE_RAY_CLUSTER
+        nodes = Cluster()
+        try:
+            for _ in range(2):
+                nodes.add_node(
+                    num_cpus=1, num_gpus=0, include_dashboard=False, node_ip_address="127.0.0.1"
+                )
+            ray.init(address=nodes.address)
+            yield ray
+        finally:
+            ray.shutdown()
+            nodes.shutdown()
+
+
+def live_workers(ray):
+    actors = ray._private.state.actors().values()
+    return [
+        each for each in actors if each["State"] == "ALIVE" and "_Worker" in each["ActorClassName"]
+    ]
+
+
+def test_every_image_is_done_though_a_worker_is_killed(cluster, graffiti, tmp_path):
+    from cudasift.ray import extract_folder
+
+    source, output = tmp_path / "in", tmp_path / "out"
+    images = {f"day {n % 3}/é{n}.png": graffiti[0][n : n + 400, :600] for n in range(120)}
+    for name, pixels in images.items():
+        (source / name).parent.mkdir(parents=True, exist_ok=True)
+        cv2.imwrite(str(source / name), pixels)
+    (source / "bad.jpg").write_text("Not a picture.")
+
+    with ThreadPoolExecutor() as threads:
+        job = threads.submit(extract_folder, source, output.as_uri(), max_features=100)
+        while len(list(output.rglob("*.npy"))) < 12 or len(live_workers(cluster)) < 2:
+            assert not job.done(), job.result()
+            time.sleep(0.02)
+        workers = live_workers(cluster)
+        os.kill(workers[0]["Pid"], signal.SIGKILL)
+        assert len(list(output.rglob("*.npy"))) < len(images)
+        summary = job.result()
+
+    assert len({each["Address"]["NodeID"] for each in workers}) == 2
+    assert list(summary.errors) == ["bad.jpg"]
+    assert summary.features == dict.fromkeys(images, 100)
+    assert sum(path.is_file() for path in output.rglob("*")) == len(images)
+    for name in list(images)[::10]:
+        expected = cudasift.extract(images[name], device="cpu", max_features=100)
+        np.testing.assert_array_equal(
+            np.load(output / f"{name}.npy")["descriptor"], expected.descriptors
+        )
+
+
+@pytest.mark.usefixtures("cluster")
+def test_files_are_done_or_refused_as_by_the_program(image, program, tmp_path, capsys):
+    from cudasift.ray import main
+
+    source = tmp_path / "in"
+    (source / ".hidden").mkdir(parents=True)
+    good = {
+        "A.PNG": image,
+        "deep.tiff": image.astype(np.uint16) * 257,
+        "colour.bmp": np.dstack([image] * 3),
+    }
+    bad = {
+        "dark.png": image.astype(np.uint16) * 16,
+        "float.tiff": image.astype(np.float32),
+        "half.jpg": image,
+        "half.png": image,
+        "empty.jpg": image,
+    }
+    for name, pixels in (good | bad | {".hidden/a.png": image}).items():
+        cv2.imwrite(str(source / name), pixels)
+    for name, size in [("half.jpg", 5000), ("half.png", 5000), ("empty.jpg", 0)]:
+        os.truncate(source / name, size)
+    (source / "notes.txt").write_text("Not a picture.")
+
+    assert main([str(source), "-o", str(tmp_path / "ray"), "--root-sift"]) == 1
+    errors = capsys.readouterr().err
+    assert all(f"cudasift: {name}: " in errors for name in bad)
+    program("extract", source, "-o", tmp_path / "program", "--root-sift", "--device=cpu")
+    for folder in ("ray", "program"):
+        assert {path.stem for path in (tmp_path / folder).rglob("*.npy")} == set(good)
+    for name in good:
+        ours, theirs = (np.load(tmp_path / folder / f"{name}.npy") for folder in ("ray", "program"))
+        np.testing.assert_array_equal(ours, theirs, strict=True)
+
+    assert main([str(source), "-o", str(tmp_path / "ray"), "--device=cuda"]) == 1
+    assert "no GPU" in capsys.readouterr().err
