@@ -40,9 +40,9 @@ void launch_hold(HoldFlags* flags, Stream stream) {
 }
 
 void launch_copy(void* destination, const void* source, std::size_t bytes, Stream stream) {
-  copy<<<1, 256, 0, stream>>>(static_cast<char*>(destination), static_cast<const char*>(source),
-                              bytes);
-  check(cudaGetLastError());
+  const cudaLaunchConfig_t config{1, 256, 0, stream, nullptr, 0};
+  check(cudaLaunchKernelEx(&config, copy, static_cast<char*>(destination),
+                           static_cast<const char*>(source), bytes));
 }
 
 }  // namespace cudasift::test
