@@ -6,9 +6,6 @@
 
 namespace cudasift::demo {
 
-using cudasift::image_view;
-using cudasift::mask_view;
-
 /// The matrix's rows, packed, in memory of the device.
 Buffer copy_to(const cv::Mat& pixels, Device device, Memory memory = Memory::device);
 

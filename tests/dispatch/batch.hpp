@@ -15,7 +15,7 @@ struct Batch {
     Extractor lone(options, device);
     for (int index = 0; index < count; ++index) {
       pixels.push_back(blurred_noise({40 + 37 * index % 90, 40 + 53 * index % 70}, index, 2));
-      images.push_back(demo::image_view(pixels.back()));
+      images.push_back(image_view(pixels.back()));
       expected.push_back(lone.extract(images.back()));
     }
   }

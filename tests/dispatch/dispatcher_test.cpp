@@ -75,7 +75,7 @@ TEST_P(Dispatching, ARequestTakesOptionsAMaskAndAnOwner) {
   auto pixels = std::make_shared<cv::Mat>(blurred_noise({120, 90}));
   cv::Mat mask = cv::Mat::zeros(pixels->size(), CV_8U);
   mask.colRange(0, 60) = 1;
-  Request request{demo::image_view(*pixels), demo::mask_view(mask), pixels, true};
+  Request request{image_view(*pixels), mask_view(mask), pixels, true};
   const Features expected{Extractor(options, device()).detect(request.image, request.mask), {}};
   ASSERT_EQ(expected.size(), 20);
 

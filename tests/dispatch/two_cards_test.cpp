@@ -128,7 +128,7 @@ TEST_F(TwoCardsOnGpu, SlowAFullCardGivesUpLanesAndThenImages) {
   Dispatcher pool({}, {}, {6});
   expect_all_done(pool, batch);
   const cv::Mat large = blurred_noise({1000, 1000});
-  EXPECT_THROW(pool.submit(demo::image_view(large)).get(), OutOfMemory);
+  EXPECT_THROW(pool.submit(image_view(large)).get(), OutOfMemory);
   expect_all_done(pool, batch);
   EXPECT_EQ(pool.report()[0].images + pool.report()[1].images, 2 * batch.images.size());
   for (const DeviceReport& report : pool.report()) EXPECT_FALSE(report.failure);

@@ -20,7 +20,7 @@ namespace {
 class PhotographPairs : public OnEachDevice {
  protected:
   static Features extract(const cv::Mat& image) {
-    return Extractor({}, device()).extract(demo::image_view(image));
+    return Extractor({}, device()).extract(image_view(image));
   }
 
   static std::optional<Homography> fit(const Features& a, const Features& b) {

@@ -111,8 +111,8 @@ TEST_F(GpuChain, ReplaysFromOneGraphOnNewPixels) {
     graph.launch(stream);
 
     const std::optional<Homography> model = chain.model.download(stream);
-    EXPECT_EQ(model, lone_run(lone.extract(demo::image_view(reference)),
-                              lone.extract(demo::image_view(frame))));
+    EXPECT_EQ(model,
+              lone_run(lone.extract(image_view(reference)), lone.extract(image_view(frame))));
     ASSERT_EQ(model.has_value(), zoom > 0);
     EXPECT_LT(model ? corner_error(*model, truth, reference.size()) : 0, 0.5);
   }
