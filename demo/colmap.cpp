@@ -24,7 +24,7 @@ struct ColmapArguments {
     extraction.options.max_features = 13'000;
     extraction.options.keep = Keep::largest;
     extraction.options.root_sift = true;
-    matching.mutual = true;
+    matching.symmetric = true;  // Most unrelated pairs then have too few matches to need verifying.
     matching.max_distance = 351;  // An angle of 0.7 between descriptors.
   }
 

@@ -55,6 +55,8 @@ struct CUDASIFT_API MatchOptions {
   bool mutual = false;
   /// Keep a match that is at most this far; 0 or more.
   float max_distance = std::numeric_limits<float>::infinity();
+  /// As `mutual`, with the ratio test in both directions, as in COLMAP.
+  bool symmetric = false;
 
   /// Throws InvalidArgument for a value out of range.
   void validate() const;

@@ -39,14 +39,16 @@ struct Matcher::State {
         backend(device.is_cuda() ? match::make_cuda_backend(device.index())
                                  : match::make_cpu_backend(device.threads())) {}
 
+  bool searches_back() const { return options.mutual || options.symmetric; }
+
   Workspace lay_out(void* base, int queries, int trains) const {
     // The reverse search of the mutual check has the queries as its train set.
-    const int searched = options.mutual ? std::max(queries, trains) : trains;
+    const int searched = searches_back() ? std::max(queries, trains) : trains;
     Arena arena(base);
     return {arena.take<std::byte>(runner.staging_bytes(queries, kDescriptorBytes)),
             arena.take<std::byte>(runner.staging_bytes(trains, kDescriptorBytes)),
             arena.take<match::Nearest>(queries),
-            {arena.take<Match>(options.mutual ? queries : 0), arena.take<std::int32_t>(1)},
+            {arena.take<Match>(searches_back() ? queries : 0), arena.take<std::int32_t>(1)},
             arena.take<std::byte>(backend->scratch_bytes(queries, searched)),
             arena.used()};
   }
@@ -98,7 +100,7 @@ struct Matcher::State {
   void enqueue_match(const Inputs& inputs, const MatchesView& output, Stream stream) {
     enqueue_search("cudasift::match", inputs, stream, [&](auto search, const auto& workspace) {
       match::Filter filter{options.ratio, options.max_distance, nullptr};
-      if (options.mutual) {
+      if (searches_back()) {
         // Only the train rows that passed are searched back, and most pairs of images have few.
         const MatchesView& candidates = workspace.candidates;
         backend->select(search, filter, candidates, stream);
@@ -106,7 +108,7 @@ struct Matcher::State {
                           search.queries.rows.capacity, candidates.count};
         search.trains = std::exchange(search.queries, {picked, candidates.matches});
         backend->find_nearest(search, stream);
-        filter.candidates = candidates.matches;
+        filter = {options.symmetric ? options.ratio : 1, options.max_distance, candidates.matches};
       }
       backend->select(search, filter, output, stream);
     });

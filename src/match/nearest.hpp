@@ -57,14 +57,13 @@ struct Filter {
 
   /// Whether row `index` of the search gives a `match`.
   CUDASIFT_HD bool accepts(int index, const Nearest& nearest, Match& match) const {
-    if (candidates != nullptr) {
-      match = candidates[index];
-      return row_of(nearest.first) == match.query;
-    }
-    match = {index, row_of(nearest.first), distance_of(nearest.first)};
-    const bool distinctive = ratio == 1 || (nearest.second != kNoRank &&
-                                            match.distance < ratio * distance_of(nearest.second));
-    return nearest.first != kNoRank && distinctive && match.distance <= max_distance;
+    const int row = row_of(nearest.first);
+    const float distance = distance_of(nearest.first);
+    match = candidates != nullptr ? candidates[index] : Match{index, row, distance};
+    const bool found = candidates != nullptr ? row == match.query : nearest.first != kNoRank;
+    const bool distinctive =
+        ratio == 1 || (nearest.second != kNoRank && distance < ratio * distance_of(nearest.second));
+    return found && distinctive && distance <= max_distance;
   }
 };
 

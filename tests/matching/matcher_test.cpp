@@ -62,7 +62,7 @@ TEST_P(Matching, EqualsBruteForceForRandomSizesAndOptions) {
   std::size_t matched = 0;
   for (int round = 1; round <= 24; ++round) {
     const MatchOptions options{round % 3 == 0 ? 1 : random.uniform(0.5F, 1.0F), round % 2 == 0,
-                               round % 5 == 0 ? 700 : INFINITY};
+                               round % 5 == 0 ? 700 : INFINITY, round % 4 == 1};
     const Descriptors train = random_descriptors(random.uniform(0, 700), round);
     const Descriptors query = related_descriptors(train, random.uniform(0, 1200), 100 + round);
     const std::vector<Match> matches = Matcher(options, device()).match(query, train);

@@ -74,16 +74,18 @@ std::vector<Neighbours> brute_force_neighbours(const Descriptors& query, const D
 std::vector<Match> brute_force_matches(const Descriptors& query, const Descriptors& train,
                                        const MatchOptions& options) {
   const std::vector<Neighbours> forward = brute_force_neighbours(query, train);
-  const std::vector<Neighbours> back =
-      options.mutual ? brute_force_neighbours(train, query) : std::vector<Neighbours>();
+  const std::vector<Neighbours> back = brute_force_neighbours(train, query);
+  const auto passes = [&](const Neighbours& two) {
+    return options.ratio == 1 ||
+           (two.train[1] >= 0 && two.distance[0] < options.ratio * two.distance[1]);
+  };
   std::vector<Match> matches;
   for (int row = 0; row < static_cast<int>(query.size()); ++row) {
-    const auto [rows, distances] = forward[row];
-    if (rows[0] < 0 || distances[0] > options.max_distance) continue;
-    if (options.ratio < 1 && (rows[1] < 0 || distances[0] >= options.ratio * distances[1]))
-      continue;
-    if (options.mutual && back[rows[0]].train[0] != row) continue;
-    matches.push_back({row, rows[0], distances[0]});
+    const Match match{row, forward[row].train[0], forward[row].distance[0]};
+    if (match.train < 0 || match.distance > options.max_distance || !passes(forward[row])) continue;
+    if ((options.mutual || options.symmetric) && back[match.train].train[0] != row) continue;
+    if (options.symmetric && !passes(back[match.train])) continue;
+    matches.push_back(match);
   }
   return matches;
 }
