@@ -2,6 +2,7 @@ find_package(OpenCV 4.5 REQUIRED COMPONENTS calib3d core features2d flann imgcod
 find_package(CLI11 2 REQUIRED)
 find_package(nlohmann_json 3 REQUIRED)
 find_package(SQLite3 REQUIRED)
+find_package(TIFF REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(Exif REQUIRED IMPORTED_TARGET GLOBAL libexif)
 
@@ -39,7 +40,7 @@ add_library(cudasift_colmap STATIC
   colmap/pairs.cpp
   colmap/sqlite.cpp
 )
-target_link_libraries(cudasift_colmap PUBLIC cudasift_common SQLite::SQLite3 PkgConfig::Exif)
+target_link_libraries(cudasift_colmap PUBLIC cudasift_common SQLite::SQLite3 PkgConfig::Exif TIFF::TIFF)
 
 add_executable(cudasift_program
   arguments.cpp

@@ -1,5 +1,7 @@
 #include "colmap/database.hpp"
 
+#include <cmath>
+
 #include <opencv2/core.hpp>
 
 #include "common/file_error.hpp"
@@ -9,7 +11,7 @@ namespace {
 
 using sql::Statement;
 
-// The tables of COLMAP 3.10, which later versions convert, and two of our own that they pass over.
+// The tables of COLMAP 3.11, which 3.10 reads and later versions convert, and two of our own.
 constexpr const char* kSchema = R"(
 CREATE TABLE cameras (
   camera_id INTEGER PRIMARY KEY AUTOINCREMENT NOT NULL, model INTEGER NOT NULL,
@@ -19,7 +21,7 @@ CREATE TABLE images (
   camera_id INTEGER NOT NULL REFERENCES cameras);
 CREATE TABLE pose_priors (
   image_id INTEGER PRIMARY KEY NOT NULL REFERENCES images ON DELETE CASCADE,
-  position BLOB, coordinate_system INTEGER NOT NULL);
+  position BLOB, coordinate_system INTEGER NOT NULL, position_covariance BLOB);
 CREATE TABLE keypoints (
   image_id INTEGER PRIMARY KEY NOT NULL REFERENCES images ON DELETE CASCADE,
   rows INTEGER NOT NULL, cols INTEGER NOT NULL, data BLOB);
@@ -205,8 +207,9 @@ void Database::add_image(const NewImage& image) {
     insert("INSERT INTO descriptors VALUES (?, ?, 128, ?)", id, keypoints.size(),
            image.features.descriptors);
     if (!image.position) return;
-    insert("INSERT INTO pose_priors (image_id, position, coordinate_system) VALUES (?, ?, ?)", id,
-           sql::Blob(&*image.position, sizeof(Position)), kWgs84);
+    const std::vector<double> unknown_covariance(9, NAN);
+    insert("INSERT INTO pose_priors VALUES (?, ?, ?, ?)", id,
+           sql::Blob(&*image.position, sizeof(Position)), kWgs84, unknown_covariance);
   });
 }
 

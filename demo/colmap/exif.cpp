@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <cmath>
 #include <memory>
+#include <mutex>
 
 #include <libexif/exif-data.h>
+#include <tiffio.h>
 
 namespace cudasift::demo {
 namespace {
@@ -82,13 +84,28 @@ std::optional<Position> position(const Tags& gps) {
   return fix;
 }
 
+Exif read_tiff_orientation(const std::filesystem::path& path) {
+  // libtiff would print its remarks on every file that is no TIFF.
+  static std::once_flag silenced;
+  std::call_once(silenced, [] {
+    TIFFSetErrorHandler(nullptr);
+    TIFFSetWarningHandler(nullptr);
+  });
+  const std::unique_ptr<TIFF, decltype(&TIFFClose)> tiff(TIFFOpen(path.c_str(), "r"), TIFFClose);
+  std::uint16_t orientation = 0;
+  Exif exif;
+  exif.from_tiff = tiff && TIFFGetField(tiff.get(), TIFFTAG_ORIENTATION, &orientation) != 0;
+  exif.orientation = orientation;
+  return exif;
+}
+
 }  // namespace
 
 Exif read_exif(const std::filesystem::path& path) {
   if (std::error_code absent; !std::filesystem::is_regular_file(path, absent)) return {};
   const std::unique_ptr<ExifData, decltype(&exif_data_unref)> data(
       exif_data_new_from_file(path.c_str()), exif_data_unref);
-  if (!data) return {};
+  if (!data) return read_tiff_orientation(path);
   const Tags image(*data, EXIF_IFD_0);
   const Tags photo(*data, EXIF_IFD_EXIF);
   return {image.text(EXIF_TAG_MAKE) + '/' + image.text(EXIF_TAG_MODEL) + '/' +

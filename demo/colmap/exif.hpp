@@ -21,9 +21,10 @@ struct Exif {
   double focal_35mm = 0;  ///< For the same view on a frame of 36 x 24 mm.
   double sensor_mm = 0;   ///< Its longer side.
   std::optional<Position> position;
+  bool from_tiff = false;
 };
 
-/// Empty for a file that is not a JPEG or cannot be read.
+/// From a JPEG; of a TIFF, only the orientation. Empty for any other file.
 Exif read_exif(const std::filesystem::path& path);
 
 }  // namespace cudasift::demo

@@ -1,5 +1,6 @@
 #include "colmap/extraction.hpp"
 
+#include <algorithm>
 #include <fstream>
 #include <future>
 #include <sstream>
@@ -26,13 +27,16 @@ std::string fingerprint(const fs::path& file) {
   return std::to_string(std::hash<std::string>()(bytes.str())) + ' ';
 }
 
-// A mask for a photograph that is stored on its side may have been drawn on it as shown.
-cv::Mat as_stored(const cv::Mat& mask, cv::Size stored, int orientation) {
-  if (mask.empty() || mask.size() == stored || orientation < 5 || orientation > 8) return mask;
-  cv::Mat turned = mask.t();
-  if (orientation == 6 || orientation == 7) cv::flip(turned, turned, 0);
-  if (orientation == 7 || orientation == 8) cv::flip(turned, turned, 1);
-  return turned;
+// Undoes an EXIF orientation.
+cv::Mat as_stored(const cv::Mat& shown, int orientation) {
+  const auto is_among = [&](std::initializer_list<int> values) {
+    return std::find(values.begin(), values.end(), orientation) != values.end();
+  };
+  if (orientation < 2) return shown;
+  cv::Mat stored = is_among({5, 6, 7, 8}) ? cv::Mat(shown.t()) : shown.clone();
+  if (is_among({3, 4, 6, 7})) cv::flip(stored, stored, 0);
+  if (is_among({2, 3, 7, 8})) cv::flip(stored, stored, 1);
+  return stored;
 }
 
 class Sources {
@@ -49,10 +53,12 @@ class Sources {
   NewImage extract(const Photograph& photograph, const CameraChoice& cameras,
                    Dispatcher& dispatcher) const {
     const auto& [input, exif] = photograph;
-    // COLMAP does not turn a picture by its EXIF tag.
-    const Image image = read_image(input.image, arguments_.white_level, Turn::as_stored);
-    const cv::Mat mask = as_stored(has_mask_folder_ ? read_mask(mask_path(input)) : common_mask_,
-                                   image.pixels.size(), exif.orientation);
+    // COLMAP turns no picture by its tag. OpenCV turns a TIFF whatever it is told.
+    Image image = read_image(input.image, arguments_.white_level, Turn::as_stored);
+    if (exif.from_tiff) image.pixels = as_stored(image.pixels, exif.orientation);
+    cv::Mat mask = has_mask_folder_ ? read_mask(mask_path(input)) : common_mask_;
+    if (!mask.empty() && mask.size() != image.pixels.size())
+      mask = as_stored(mask, exif.orientation);
     Camera camera = make_camera(cameras.model, image.pixels.size(), exif);
     if (cameras.one_an_image) camera.identity = input.name;
     return {input.name, fingerprint_of(input), camera, exif.position,

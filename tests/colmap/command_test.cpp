@@ -1,6 +1,7 @@
 // `cudasift colmap`, judged by the database that it leaves.
 
 #include <gmock/gmock.h>
+#include <tiffio.h>
 #include <opencv2/imgcodecs.hpp>
 
 #include <cudasift/matcher.hpp>
@@ -78,6 +79,8 @@ TEST_F(ColmapOnCpu, SharesACameraWhereExifAndSizeAgree) {
     EXPECT_THAT(blob<double>(std::string("SELECT params FROM cameras WHERE camera_id = ") + id),
                 Pointwise(DoubleNear(1e-6), {focal, focal, 36.0, 24.0}));
   }
+  // COLMAP 4 cannot convert a database that lacks the covariance.
+  EXPECT_EQ(number("SELECT length(position_covariance) FROM pose_priors"), 9 * sizeof(double));
   EXPECT_THAT(texts("SELECT image_id FROM pose_priors"), ElementsAre("2"));
   EXPECT_THAT(blob<double>("SELECT position FROM pose_priors"),
               Pointwise(DoubleNear(1e-6), {-33.875, -70.5, -12.5}));
@@ -123,6 +126,27 @@ TEST_F(ColmapOnCpu, TakesAMaskAsStoredOrAsShown) {
   const auto keypoints = blob<cv::Vec4f>("SELECT data FROM keypoints");
   EXPECT_GT(keypoints.size(), 100);
   for (const cv::Vec4f& keypoint : keypoints) EXPECT_TRUE(keypoint[0] <= 200 && keypoint[1] <= 150);
+}
+
+TEST_F(ColmapOnCpu, TakesPixelsAsStoredUnderEveryOrientation) {
+  const cv::Mat pixels = blurred_noise({160, 120});
+  for (int orientation = 1; orientation <= 8; ++orientation) {
+    const std::string name = std::to_string(orientation);
+    add(name + ".jpg", jpeg(pixels, {"", orientation, 0, 0, 0, {}}));
+    for (const auto& [suffix, depth] :
+         {std::pair("a.tif", pixels), {"b.tif", cv::Mat(257 * cv::Mat1w(pixels))}}) {
+      const std::string path = images + '/' + name + suffix;
+      cv::imwrite(path, depth);
+      TIFF* tiff = TIFFOpen(path.c_str(), "r+");
+      TIFFSetField(tiff, TIFFTAG_ORIENTATION, orientation);
+      TIFFRewriteDirectory(tiff);
+      TIFFClose(tiff);
+    }
+  }
+  ASSERT_EQ(run({"--pairs=none"}).status, 0);
+  EXPECT_THAT(texts("SELECT count(DISTINCT data) FROM keypoints JOIN images USING (image_id) "
+                    "GROUP BY substr(name, 2)"),
+              ElementsAre("1", "1", "1"));
 }
 
 TEST_F(ColmapOnCpu, NamesABadImageAndTakesItOnceMended) {
