@@ -25,6 +25,7 @@ class SiftOptions(TypedDict, total=False):
 class MatchOptions(TypedDict, total=False):
     ratio: float
     mutual: bool
+    symmetric: bool
     max_distance: float
 
 

@@ -42,12 +42,8 @@ struct Result {
   std::array<Features, 2> features;
   std::vector<Match> matches;
   std::optional<Fit> fit;
-  Json milliseconds;
+  std::vector<std::pair<const char*, double>> milliseconds;  ///< By stage.
 };
-
-double time_stage(int runs, const std::function<void()>& stage) {
-  return runs > 0 ? median_milliseconds({runs, 0}, stage) : milliseconds_of(stage);
-}
 
 Result run_stages(const MatchArguments& arguments, Device device) {
   const ExtractionArguments& extraction = arguments.extraction;
@@ -57,13 +53,18 @@ Result run_stages(const MatchArguments& arguments, Device device) {
   Result result;
   std::array<cv::Mat, 2> masks;
 
-  result.milliseconds["read"] = milliseconds_of([&] {
+  const auto time_stage = [&](const char* name, const std::function<void()>& stage) {
+    result.milliseconds.emplace_back(name, arguments.runs > 0
+                                               ? median_milliseconds({arguments.runs, 0}, stage)
+                                               : milliseconds_of(stage));
+  };
+  time_stage("read", [&] {
     for (const int i : {0, 1}) {
       result.images[i] = read_image(arguments.images[i], extraction.white_level);
       masks[i] = read_mask(arguments.masks[i].empty() ? extraction.mask_path : arguments.masks[i]);
     }
   });
-  result.milliseconds["extract"] = time_stage(arguments.runs, [&] {
+  time_stage("extract", [&] {
     for (const int i : {0, 1}) {
       result.features[i] = naming_file(arguments.images[i], [&] {
         return extractor.extract(result.images[i].view(), mask_view(masks[i]));
@@ -72,9 +73,8 @@ Result run_stages(const MatchArguments& arguments, Device device) {
   });
   const Features& a = result.features[0];
   const Features& b = result.features[1];
-  result.milliseconds["match"] =
-      time_stage(arguments.runs, [&] { result.matches = matcher.match(a, b); });
-  result.milliseconds["fit"] = time_stage(arguments.runs, [&] {
+  time_stage("match", [&] { result.matches = matcher.match(a, b); });
+  time_stage("fit", [&] {
     if (arguments.model == "fundamental") {
       const auto fit = fit_fundamental(a.keypoints, b.keypoints, result.matches, arguments.fitting);
       if (fit) result.fit = {fit->b_from_a, fit->inliers, fit->residual};
@@ -101,7 +101,7 @@ Json summarise(const MatchArguments& arguments, const Result& result, Device dev
     summary["inliers"] = cv::countNonZero(fit->inliers);
     summary["residual"] = fit->residual;
   }
-  summary["milliseconds"] = result.milliseconds;
+  for (const auto& [stage, time] : result.milliseconds) summary["milliseconds"][stage] = time;
   return summary;
 }
 

@@ -70,7 +70,7 @@ find_package(ZLIB REQUIRED)
 target_link_libraries(program_tests PRIVATE ZLIB::ZLIB)
 add_dependencies(program_tests cudasift_program example_every_gpu)
 if(CUDASIFT_CUDA)
-  add_dependencies(program_tests example_stream_pipeline)
+  add_dependencies(program_tests example_graph_replay example_stream_pipeline)
 endif()
 
 find_package(Eigen3 3.4 REQUIRED NO_MODULE)

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include <opencv2/core/types.hpp>
+#include <opencv2/core.hpp>
 
 #include "colmap/exif.hpp"
 

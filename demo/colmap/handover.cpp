@@ -15,7 +15,7 @@ std::string shell_word(const std::string& text) {
     return std::isalnum(letter) != 0 || letter == '/' || letter == '.' || letter == '_' ||
            letter == '-';
   };
-  const std::string path = text[0] == '-' ? "./" + text : text;
+  std::string path = text[0] == '-' ? "./" + text : text;
   if (std::all_of(path.begin(), path.end(), is_plain)) return path;
   std::string word = "'";
   for (const char letter : path) word += letter == '\'' ? "'\\''" : std::string(1, letter);

@@ -37,7 +37,9 @@ Layout lay_out(const std::map<std::string, StoredImage>& images, const MatchingS
   for (const Device device : setup.devices) {
     const std::size_t limit =
         setup.memory_limit != 0 ? setup.memory_limit : device_info(device).memory_bytes / 8;
-    const std::size_t listings = std::count(setup.devices.begin(), setup.devices.end(), device);
+    // A device that is listed twice shares its limit.
+    const std::size_t listings =
+        std::max<std::size_t>(std::count(setup.devices.begin(), setup.devices.end(), device), 1);
     const std::size_t workspace =
         Matcher(setup.options, device).workspace_bytes(layout.rows, layout.rows);
     const std::size_t least = listings * (workspace + side_bytes);

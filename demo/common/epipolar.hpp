@@ -6,7 +6,7 @@
 #include <optional>
 #include <vector>
 
-#include <opencv2/core/types.hpp>
+#include <opencv2/core.hpp>
 
 #include <cudasift/homography.hpp>
 

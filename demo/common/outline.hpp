@@ -5,7 +5,7 @@
 #include <array>
 #include <filesystem>
 
-#include <opencv2/core/types.hpp>
+#include <opencv2/core.hpp>
 
 namespace cudasift::demo {
 

@@ -101,6 +101,7 @@ void bind_matcher(nb::module_& module) {
       .def(nb::init<>())
       .def_rw("ratio", &MatchOptions::ratio)
       .def_rw("mutual", &MatchOptions::mutual)
+      .def_rw("symmetric", &MatchOptions::symmetric)
       .def_rw("max_distance", &MatchOptions::max_distance);
   nb::class_<HeldMatcher>(module, "Matcher")
       .def(nb::init<const MatchOptions&, Device>())

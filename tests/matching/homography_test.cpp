@@ -49,8 +49,12 @@ TEST_P(Fitting, FitsAsFewMatchesAsItIsAllowed) {
   const Scene scene = planar_scene(8, 0, 1, 0);
   EXPECT_FALSE(fit(scene));
   HomographyOptions options;
-  options.min_inliers = 6;
+  options.min_inliers = 4;
   EXPECT_LT(error_of_fit(scene, options), 0.01);
+  Scene four = planar_scene(0, 0, 1);
+  for (const cv::Point2d corner : demo::corners(four.size))
+    four.add(corner, demo::transfer(four.b_from_a, corner));
+  EXPECT_LT(error_of_fit(four, options), 0.01);
 }
 
 TEST_P(Fitting, FlagsTheInliersOfTheReturnedMatrix) {

@@ -39,7 +39,7 @@ struct Chain {
   HomographyEstimator estimator{{}, Device::cuda()};
 };
 
-class GpuChain : public OnGpu {
+class ChainOnGpu : public OnGpu {
  protected:
   static std::optional<Homography> lone_run(const Features& from, const Features& to) {
     const std::vector<Match> matches = Matcher({0.8F, true}, device()).match(from, to);
@@ -51,7 +51,7 @@ class GpuChain : public OnGpu {
   Features b{scene.b, a.descriptors};
 };
 
-TEST_F(GpuChain, SlowEnqueuesBehindAHeldStream) {
+TEST_F(ChainOnGpu, SlowEnqueuesBehindAHeldStream) {
   const Homography expected = lone_run(a, b).value();
   const OwnedStream stream;
   Chain chain;
@@ -63,7 +63,7 @@ TEST_F(GpuChain, SlowEnqueuesBehindAHeldStream) {
   EXPECT_EQ(chain.model.download(stream), expected);
 }
 
-TEST_F(GpuChain, SlowFinishesWhileTheDefaultStreamIsHeld) {
+TEST_F(ChainOnGpu, SlowFinishesWhileTheDefaultStreamIsHeld) {
   Chain chain;
   const auto run = [&] { return chain.estimator.homography(a, b, chain.matcher.match(a, b)); };
   const Homography expected = run().value();
@@ -72,7 +72,7 @@ TEST_F(GpuChain, SlowFinishesWhileTheDefaultStreamIsHeld) {
   EXPECT_TRUE(hold.release());
 }
 
-TEST_F(GpuChain, FollowsTheCallersKernelAndMovesBetweenStreams) {
+TEST_F(ChainOnGpu, FollowsTheCallersKernelAndMovesBetweenStreams) {
   const OwnedStream first;
   const OwnedStream second;
   const Buffer source = demo::copy_to(as_matrix(b.descriptors), device());
@@ -88,7 +88,7 @@ TEST_F(GpuChain, FollowsTheCallersKernelAndMovesBetweenStreams) {
   EXPECT_EQ(chain.model.download(first), lone_run(a, b).value());
 }
 
-TEST_F(GpuChain, ReplaysFromOneGraphOnNewPixels) {
+TEST_F(ChainOnGpu, ReplaysFromOneGraphOnNewPixels) {
   const cv::Mat reference = photograph();
   const Buffer reference_pixels = demo::copy_to(reference, device());
   Buffer frame_pixels = demo::copy_to(reference, device());
@@ -118,7 +118,7 @@ TEST_F(GpuChain, ReplaysFromOneGraphOnNewPixels) {
   }
 }
 
-TEST_F(GpuChain, RefusesPageableOutput) {
+TEST_F(ChainOnGpu, RefusesPageableOutput) {
   Chain chain;
   std::vector<Match> rows(kCapacity);
   std::int32_t count = 0;
@@ -127,13 +127,13 @@ TEST_F(GpuChain, RefusesPageableOutput) {
               throws_naming("output.matches", "pageable"));
 }
 
-TEST_F(GpuChain, IsRefusedByACpuMatcher) {
+TEST_F(ChainOnGpu, IsRefusedByACpuMatcher) {
   const Chain chain;
   EXPECT_THAT([&] { Matcher({}, Device::cpu()).match(a, chain.b); },
               throws_naming("train", "device memory"));
 }
 
-TEST_F(GpuChain, SlowEqualsItsLoneRunOnEightThreads) {
+TEST_F(ChainOnGpu, SlowEqualsItsLoneRunOnEightThreads) {
   const Homography expected = lone_run(a, b).value();
   std::vector<std::future<void>> threads(8);
   for (std::future<void>& thread : threads) {

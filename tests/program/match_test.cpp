@@ -78,6 +78,20 @@ TEST_P(MatchOn, MasksEachImageOnItsOwn) {
   EXPECT_EQ(counts.at(1), 0);
 }
 
+using GraphExampleOnGpu = OnGpu;
+
+TEST_F(GraphExampleOnGpu, FindsTheReferenceInTheFramesThatShowIt) {
+  const TemporaryFolder folder;
+  const cv::Rect view(40, 20, 400, 280);
+  const Outcome outcome = run_command({built_program("example_graph_replay"),
+                                       folder.add_image("reference.png", photograph()),
+                                       folder.add_image("shown.png", photograph()(view)),
+                                       folder.add_image("other.png", blurred_noise(view.size()))});
+  EXPECT_EQ(outcome.status, 0) << outcome.err;
+  EXPECT_THAT(outcome.out, testing::ContainsRegex("shown.png: [0-9]{3,} inliers"));
+  EXPECT_THAT(outcome.out, HasSubstr("other.png: 0 inliers"));
+}
+
 TEST(MatchCommand, NamesWhatIsWrong) {
   const TemporaryFolder folder;
   const std::string photo = folder.add_image("photo.png", photograph());
