@@ -1,12 +1,14 @@
 add_library(cudasift
   core/buffer.cpp
   core/device.cpp
+  core/engine.cpp
   core/extractor.cpp
   core/features.cpp
   core/job.cpp
   core/memory_limit.cpp
   core/options.cpp
   core/runner.cpp
+  core/stripes.cpp
   cpu/backend.cpp
   cpu/describe.cpp
   cpu/orient.cpp
@@ -43,10 +45,18 @@ target_include_directories(cudasift PRIVATE $<$<COMPILE_LANGUAGE:CUDA>:${eigen_f
 if(CUDASIFT_CUDA)
   target_sources(cudasift PRIVATE
     cuda/backend.cpp
+    cuda/convert.cu
+    cuda/describe.cu
+    cuda/download.cpp
+    cuda/extrema.cu
     cuda/handover.cpp
+    cuda/keypoints.cu
+    cuda/orient.cu
     cuda/platform.cpp
+    cuda/pyramid.cu
     cuda/queue.cpp
     cuda/runtime.cpp
+    cuda/workspace.cpp
     geometry/cuda_backend.cu
     match/cuda_backend.cpp
     match/search.cu

@@ -2,7 +2,6 @@
 
 #include <cstddef>
 #include <memory>
-#include <vector>
 
 #include <cudasift/features.hpp>
 
@@ -10,27 +9,33 @@
 
 namespace cudasift {
 
-/// Memory of the caller's; null to let the back end allocate.
-struct CallerWorkspace {
-  void* data = nullptr;
-  std::size_t bytes = 0;
+/// What one call may use: at least `workspace_bytes(plan, capacity)` of the device's memory.
+struct Room {
+  void* memory;
+  int capacity;  ///< In features.
 };
 
-/// What Extractor calls once it has checked the arguments.
+/// Runs one plan on one device. Its arguments have been checked. Destruction waits for its work.
 class Backend {
  public:
   virtual ~Backend() = default;
 
   virtual std::size_t workspace_bytes(const sift::Plan& plan, int capacity) const = 0;
-  virtual void reserve(const sift::Plan& plan, int capacity, CallerWorkspace workspace) = 0;
-  /// Whether the reservation covers this plan.
-  virtual bool fits(const sift::Plan& plan) const = 0;
+  /// Blocks until no call uses its room any more.
+  virtual void wait() {}
+  /// For a waiting call: `stream`, or a private one if none is given and no input can depend on it.
+  virtual Stream stream_for(const Job& /*job*/, Stream stream) const { return stream; }
 
-  virtual Features extract(const Job& job, bool with_descriptors, Stream stream) = 0;
-  virtual std::vector<Descriptor> describe(const Job& job, const std::vector<Keypoint>& keypoints,
-                                           Stream stream) = 0;
-  virtual void extract_async(const Job& job, const FeaturesView& output, Stream stream) = 0;
-  virtual void describe_async(const Job& job, const FeaturesView& features, Stream stream) = 0;
+  /// Waits, and appends to `features`. After an overflow it has appended nothing.
+  virtual FeatureCounts extract(const Job& job, Room room, bool with_descriptors,
+                                Features& features, Stream stream) = 0;
+  /// Waits. `features` is in host memory and has no counts.
+  virtual void describe(const Job& job, Room room, const FeaturesView& features, Stream stream) = 0;
+
+  virtual void extract_async(const Job& job, Room room, const FeaturesView& output,
+                             Stream stream) = 0;
+  virtual void describe_async(const Job& job, Room room, const FeaturesView& features,
+                              Stream stream) = 0;
 };
 
 namespace cpu {

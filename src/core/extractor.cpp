@@ -3,7 +3,8 @@
 #include <climits>
 
 #include "core/arena.hpp"
-#include "core/backend.hpp"
+#include "core/engine.hpp"
+#include "core/gpu.hpp"
 #include "core/require.hpp"
 
 namespace cudasift {
@@ -11,7 +12,7 @@ namespace {
 
 int checked_capacity(const sift::Plan& plan, int capacity) {
   require(capacity >= 0, "capacity is ", capacity, "; it must be 0 or more");
-  return capacity > 0 ? capacity : sift::default_capacity(plan.width, plan.height);
+  return capacity > 0 ? capacity : sift::capacity_for(plan);
 }
 
 void check_rows(const FeaturesView& view, Device device, const char* argument) {
@@ -27,41 +28,27 @@ void check_rows(const FeaturesView& view, Device device, const char* argument) {
 
 }  // namespace
 
-struct Extractor::State {
-  Options options;
-  Device device;
-  std::unique_ptr<Backend> backend;
+struct Extractor::State : Engine {
+  using Engine::Engine;
 
   Job job(const ImageView& image, const MaskView& mask) const {
-    return make_job(options, device, image, mask);
-  }
-
-  Job reserved_job(const ImageView& image, const MaskView& mask) const {
-    const Job checked = job(image, mask);
-    require(backend->fits(checked.plan), "image is ", image.width, "x", image.height,
-            ", beyond the reservation; call reserve first");
-    return checked;
+    return make_job(options(), device(), image, mask);
   }
 };
 
-Extractor::Extractor(const Options& options, Device device) {
-  options.validate();
-  state_ = std::make_unique<State>(State{options, device,
-                                         device.is_cuda()
-                                             ? gpu::make_backend(options, device.index())
-                                             : cpu::make_backend(options, device.threads())});
-}
+Extractor::Extractor(const Options& options, Device device)
+    : state_(std::make_unique<State>(options, device)) {}
 
 Extractor::Extractor(Extractor&&) noexcept = default;
 Extractor& Extractor::operator=(Extractor&&) noexcept = default;
 Extractor::~Extractor() = default;
 
-const Options& Extractor::options() const noexcept { return state_->options; }
-Device Extractor::device() const noexcept { return state_->device; }
+const Options& Extractor::options() const noexcept { return state_->options(); }
+Device Extractor::device() const noexcept { return state_->device(); }
 
 void Extractor::reserve(int width, int height, int capacity) {
   const sift::Plan plan = make_plan(options(), width, height);
-  state_->backend->reserve(plan, checked_capacity(plan, capacity), {});
+  state_->reserve(plan, checked_capacity(plan, capacity));
 }
 
 void Extractor::reserve(int width, int height, int capacity, void* workspace, std::size_t bytes) {
@@ -70,12 +57,13 @@ void Extractor::reserve(int width, int height, int capacity, void* workspace, st
   require(is_aligned(workspace, kAlignment), "workspace is not aligned to ", kAlignment, " bytes");
   require(bytes >= needed, "workspace has ", bytes, " bytes; ", needed, " are needed");
   const sift::Plan plan = make_plan(options(), width, height);
-  state_->backend->reserve(plan, checked_capacity(plan, capacity), {workspace, bytes});
+  if (device().is_cuda()) gpu::require_accessible(workspace, device().index(), "workspace");
+  state_->adopt(workspace, bytes, checked_capacity(plan, capacity));
 }
 
 std::size_t Extractor::workspace_bytes(int width, int height, int capacity) const {
   const sift::Plan plan = make_plan(options(), width, height);
-  return state_->backend->workspace_bytes(plan, checked_capacity(plan, capacity));
+  return state_->backend().workspace_bytes(plan, checked_capacity(plan, capacity));
 }
 
 Features Extractor::extract(const ImageView& image, Stream stream) {
@@ -83,7 +71,7 @@ Features Extractor::extract(const ImageView& image, Stream stream) {
 }
 
 Features Extractor::extract(const ImageView& image, const MaskView& mask, Stream stream) {
-  return state_->backend->extract(state_->job(image, mask), true, stream);
+  return state_->extract(state_->job(image, mask), true, stream);
 }
 
 std::vector<Keypoint> Extractor::detect(const ImageView& image, Stream stream) {
@@ -92,7 +80,7 @@ std::vector<Keypoint> Extractor::detect(const ImageView& image, Stream stream) {
 
 std::vector<Keypoint> Extractor::detect(const ImageView& image, const MaskView& mask,
                                         Stream stream) {
-  return state_->backend->extract(state_->job(image, mask), false, stream).keypoints;
+  return state_->extract(state_->job(image, mask), false, stream).keypoints;
 }
 
 std::vector<Descriptor> Extractor::describe(const ImageView& image,
@@ -101,7 +89,7 @@ std::vector<Descriptor> Extractor::describe(const ImageView& image,
           INT_MAX);
   const Job job = state_->job(image, {});
   if (keypoints.empty()) return {};
-  return state_->backend->describe(job, keypoints, stream);
+  return state_->describe(job, keypoints, stream);
 }
 
 void Extractor::extract_async(const ImageView& image, const FeaturesView& output, Stream stream) {
@@ -112,7 +100,8 @@ void Extractor::extract_async(const ImageView& image, const MaskView& mask,
                               const FeaturesView& output, Stream stream) {
   check_rows(output, device(), "output");
   require(output.counts != nullptr, "output.counts is null");
-  state_->backend->extract_async(state_->reserved_job(image, mask), output, stream);
+  const Job job = state_->job(image, mask);
+  state_->backend().extract_async(job, state_->reserved_room(job.plan), output, stream);
 }
 
 void Extractor::describe_async(const ImageView& image, const FeaturesView& features,
@@ -120,7 +109,8 @@ void Extractor::describe_async(const ImageView& image, const FeaturesView& featu
   check_rows(features, device(), "features");
   require(features.descriptors != nullptr || features.capacity == 0,
           "features.descriptors is null");
-  state_->backend->describe_async(state_->reserved_job(image, {}), features, stream);
+  const Job job = state_->job(image, {});
+  state_->backend().describe_async(job, state_->reserved_room(job.plan), features, stream);
 }
 
 }  // namespace cudasift

@@ -11,6 +11,8 @@ struct Job {
   sift::Plan plan;
   ImageView image;
   MaskView mask;
+  /// For a stripe: the next octave's whole base, in packed rows, of which it writes its share.
+  float* next_base = nullptr;
 };
 
 /// Throws InvalidArgument for a size that is empty or past the limits.

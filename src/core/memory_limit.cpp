@@ -20,9 +20,9 @@ std::size_t free_host_memory() {
 
 }  // namespace
 
-std::size_t memory_limit(const Options& options, Device device) {
+std::size_t memory_limit(const Options& options, Device device, std::size_t held) {
   if (options.memory_limit > 0) return options.memory_limit;
-  return (device.is_cuda() ? gpu::free_memory(device.index()) : free_host_memory()) / 2;
+  return (held + (device.is_cuda() ? gpu::free_memory(device.index()) : free_host_memory())) / 2;
 }
 
 }  // namespace cudasift

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <climits>
-#include <tuple>
 
 #include "core/arena.hpp"
 #include "cpu/describe.hpp"
@@ -19,18 +18,18 @@ using sift::Plan;
 using sift::Site;
 
 // Rows or features in one task: enough to outweigh handing it out.
-constexpr int kChunk = 64;
+constexpr int kChunk = 32;
 
 struct Workspace {
   Workspace(const Plan& plan, void* memory) {
     Arena arena(memory);
     pyramid = arena.take<float>(plan.pyramid_floats);
-    grey = arena.take<float>(plan.grey_floats());
+    source = arena.take<float>(plan.source_floats());
     bytes = arena.used();
   }
 
   float* pyramid;
-  float* grey;
+  float* source;
   std::size_t bytes;
 };
 
@@ -44,8 +43,6 @@ std::vector<T> concatenate(const std::vector<std::vector<T>>& parts) {
   return whole;
 }
 
-auto order(const Site& site) { return std::tie(site.octave, site.layer, site.y, site.x); }
-
 // Its lists grow as needed, so it has no use for a capacity and never overflows.
 class CpuBackend final : public Backend {
  public:
@@ -57,56 +54,45 @@ class CpuBackend final : public Backend {
     return Workspace(plan, nullptr).bytes;
   }
 
-  void reserve(const Plan& plan, int capacity, CallerWorkspace workspace) override {
-    if (workspace.data != nullptr) {
-      owned_ = {};
-      memory_ = workspace;
-    } else if (!fits(plan)) {
-      owned_ = Buffer(workspace_bytes(plan, capacity), Device::cpu(1));
-      memory_ = {owned_.data(), owned_.size()};
-    }
-  }
-
-  bool fits(const Plan& plan) const override { return workspace_bytes(plan, 0) <= memory_.bytes; }
-
-  Features extract(const Job& job, bool with_descriptors, Stream /*stream*/) override {
-    reserve(job.plan, 0, {});
+  FeatureCounts extract(const Job& job, Room room, bool with_descriptors, Features& features,
+                        Stream /*stream*/) override {
+    const Workspace workspace(job.plan, room.memory);
     FeatureCounts counts;
-    Features features = detect(job, INT_MAX, counts);
+    const std::vector<Keypoint> keypoints = detect(job, workspace, INT_MAX, counts);
+    const std::size_t before = features.size();
+    features.keypoints.insert(features.keypoints.end(), keypoints.begin(), keypoints.end());
     if (with_descriptors) {
       features.descriptors.resize(features.size());
-      describe_rows(job.plan, features.keypoints.data(), counts.count, features.descriptors.data());
+      describe_rows(job.plan, workspace, keypoints.data(), counts.count,
+                    features.descriptors.data() + before);
     }
-    return features;
+    return counts;
   }
 
-  std::vector<Descriptor> describe(const Job& job, const std::vector<Keypoint>& keypoints,
-                                   Stream /*stream*/) override {
-    reserve(job.plan, 0, {});
-    build_pyramid(job, nullptr);
-    std::vector<Descriptor> descriptors(keypoints.size());
-    describe_rows(job.plan, keypoints.data(), static_cast<int>(keypoints.size()),
-                  descriptors.data());
-    return descriptors;
+  void describe(const Job& job, Room room, const FeaturesView& features, Stream stream) override {
+    describe_async(job, room, features, stream);
   }
 
-  void extract_async(const Job& job, const FeaturesView& output, Stream /*stream*/) override {
-    const Features features = detect(job, output.capacity, *output.counts);
-    std::copy(features.keypoints.begin(), features.keypoints.end(), output.keypoints);
+  void extract_async(const Job& job, Room room, const FeaturesView& output,
+                     Stream /*stream*/) override {
+    const Workspace workspace(job.plan, room.memory);
+    const std::vector<Keypoint> keypoints = detect(job, workspace, output.capacity, *output.counts);
+    std::copy(keypoints.begin(), keypoints.end(), output.keypoints);
     if (output.descriptors != nullptr) {
-      describe_rows(job.plan, output.keypoints, output.counts->count, output.descriptors);
+      describe_rows(job.plan, workspace, keypoints.data(), output.counts->count, output.descriptors);
     }
   }
 
-  void describe_async(const Job& job, const FeaturesView& features, Stream /*stream*/) override {
-    build_pyramid(job, nullptr);
-    describe_rows(job.plan, features.keypoints, sift::given_rows(features), features.descriptors);
+  void describe_async(const Job& job, Room room, const FeaturesView& features,
+                      Stream /*stream*/) override {
+    const Workspace workspace(job.plan, room.memory);
+    build_pyramid(job, workspace, nullptr);
+    describe_rows(job.plan, workspace, features.keypoints, sift::given_rows(features),
+                  features.descriptors);
   }
 
  private:
   using SiteLists = std::vector<std::vector<Site>>;
-
-  float* pyramid(const Plan& plan) const { return Workspace(plan, memory_.data).pyramid; }
 
   // Calls body(chunk, begin, end) for consecutive ranges of [0, count).
   template <class Body>
@@ -116,11 +102,11 @@ class CpuBackend final : public Backend {
     });
   }
 
-  void convert(const ImageView& image, const sift::Plane& grey) {
+  void convert(const ImageView& image, sift::Range rows, const sift::Plane& grey) {
     sift::with_grey_reader(image, [&](const auto reader) {
-      for_each_chunk(grey.height, [&](int /*chunk*/, int begin, int end) {
+      for_each_chunk(rows.size(), [&](int /*chunk*/, int begin, int end) {
         vectorise(isa_, [=](auto /*lanes*/) {
-          for (int y = begin; y < end; ++y) {
+          for (int y = rows.begin + begin; y < rows.begin + end; ++y) {
             float* row = grey.row(y);
 #pragma omp simd
             for (int x = 0; x < grey.width; ++x) row[x] = reader(x, y);
@@ -131,13 +117,13 @@ class CpuBackend final : public Backend {
   }
 
   // Unless `candidates` is null, it gets one list a tile.
-  void build_pyramid(const Job& job, SiteLists* candidates) {
+  void build_pyramid(const Job& job, const Workspace& workspace, SiteLists* candidates) {
     const Plan& plan = job.plan;
-    const Workspace workspace(plan, memory_.data);
-    convert(job.image, plan.grey(workspace.grey));
-    for (int octave = 0, first_tile = 0; octave < plan.octave_count; ++octave) {
-      const sift::Plane source =
-          octave == 0 ? plan.grey(workspace.grey) : plan.level(workspace.pyramid, octave, 0);
+    convert(job.image, plan.source_rows, plan.source(workspace.source));
+    for (int octave = plan.built.begin, first_tile = 0; octave < plan.built.end; ++octave) {
+      const sift::Plane source = octave == plan.built.begin
+                                     ? plan.source(workspace.source)
+                                     : plan.level(workspace.pyramid, octave, 0);
       const int tiles = TileBuilder::tile_count(plan.octaves[octave]);
       if (candidates != nullptr) candidates->resize(first_tile + tiles);
       pool_.for_each(tiles, [&](int tile, int worker) {
@@ -146,42 +132,49 @@ class CpuBackend final : public Backend {
       });
       first_tile += tiles;
     }
+
+    if (job.next_base == nullptr) return;
+    const sift::Plane base = plan.level(workspace.pyramid, plan.built.end, 0);
+    for (int y = plan.next_base_rows().begin; y < plan.next_base_rows().end; ++y) {
+      std::copy_n(base.row(y), base.width, job.next_base + std::ptrdiff_t{y} * base.width);
+    }
   }
 
-  // The sites where fits settle, in order and each once.
-  std::vector<Site> find_sites(const Job& job) {
-    SiteLists lists;
-    build_pyramid(job, &lists);
-    const float* levels = pyramid(job.plan);
-    pool_.for_each(static_cast<int>(lists.size()), [&](int tile, int /*worker*/) {
-      std::vector<Site>& sites = lists[tile];
-      std::size_t settled = 0;
-      for (Site site : sites) {
-        if (sift::settle(job.plan, levels, job.mask, site)) sites[settled++] = site;
+  // The numbers of the sites where fits settle, in order and each once.
+  std::vector<std::int64_t> find_sites(const Job& job, const Workspace& workspace) {
+    SiteLists candidates;
+    build_pyramid(job, workspace, &candidates);
+    std::vector<std::vector<std::int64_t>> settled(candidates.size());
+    pool_.for_each(static_cast<int>(candidates.size()), [&](int tile, int /*worker*/) {
+      for (Site site : candidates[tile]) {
+        if (sift::settle(job.plan, workspace.pyramid, job.mask, site)) {
+          settled[tile].push_back(sift::site_number(job.plan, site));
+        }
       }
-      sites.resize(settled);
+      std::sort(settled[tile].begin(), settled[tile].end());
     });
-    std::vector<Site> sites = concatenate(lists);
-    std::sort(sites.begin(), sites.end(), [](auto& a, auto& b) { return order(a) < order(b); });
-    const auto same = [](const Site& a, const Site& b) { return order(a) == order(b); };
-    sites.erase(std::unique(sites.begin(), sites.end(), same), sites.end());
-    return sites;
+    // Few fits leave their tile, and a merge sort is quick on what is all but sorted.
+    std::vector<std::int64_t> numbers = concatenate(settled);
+    std::stable_sort(numbers.begin(), numbers.end());
+    numbers.erase(std::unique(numbers.begin(), numbers.end()), numbers.end());
+    return numbers;
   }
 
-  Features detect(const Job& job, int capacity, FeatureCounts& counts) {
+  std::vector<Keypoint> detect(const Job& job, const Workspace& workspace, int capacity,
+                               FeatureCounts& counts) {
     const Plan& plan = job.plan;
-    float* levels = pyramid(plan);
-    const std::vector<Site> sites = find_sites(job);
+    const std::vector<std::int64_t> sites = find_sites(job, workspace);
     const auto site_count = static_cast<int>(sites.size());
     std::vector<std::vector<Keypoint>> chunks(ceil_div(site_count, kChunk));
     for_each_chunk(site_count, [&](int chunk, int begin, int end) {
       for (int i = begin; i < end; ++i) {
-        const sift::Fit fit(sift::Cube(plan, levels, sites[i]));
-        const sift::Extremum extremum = sift::make_extremum(plan, sites[i], fit);
+        const Site site = sift::numbered_site(plan, sites[i]);
+        const sift::Fit fit(sift::Cube(plan, workspace.pyramid, site));
+        const sift::Extremum extremum = sift::make_extremum(plan, site, fit);
         if (plan.options.upright) {
           chunks[chunk].push_back(extremum.keypoint);
         } else {
-          orient(isa_, plan, levels, extremum, chunks[chunk]);
+          orient(isa_, plan, workspace.pyramid, extremum, chunks[chunk]);
         }
       }
     });
@@ -189,15 +182,14 @@ class CpuBackend final : public Backend {
     counts =
         sift::count_kept(static_cast<int>(features.size()), plan.options.max_features, capacity);
     sift::keep_best(features, counts.count, plan.options.keep);
-    return features;
+    return std::move(features.keypoints);
   }
 
-  void describe_rows(const Plan& plan, const Keypoint* keypoints, int count,
-                     Descriptor* descriptors) {
-    float* levels = pyramid(plan);
+  void describe_rows(const Plan& plan, const Workspace& workspace, const Keypoint* keypoints,
+                     int count, Descriptor* descriptors) {
     for_each_chunk(count, [&](int /*chunk*/, int begin, int end) {
       for (int i = begin; i < end; ++i) {
-        descriptors[i] = cpu::describe(isa_, plan, levels, keypoints[i]);
+        descriptors[i] = cpu::describe(isa_, plan, workspace.pyramid, keypoints[i]);
       }
     });
   }
@@ -206,8 +198,6 @@ class CpuBackend final : public Backend {
   sift::FilterBank filters_;
   ThreadPool pool_;
   std::vector<TileBuilder> tiles_;
-  Buffer owned_;
-  CallerWorkspace memory_;
 };
 
 }  // namespace

@@ -185,7 +185,7 @@ void TileBuilder::load(const sift::Plane& source, const sift::Axis& across,
 template <int N>
 void TileBuilder::build(const sift::Plan& plan, float* pyramid, const sift::Plane& source,
                         const sift::Site& corner, std::vector<sift::Site>* candidates) {
-  const sift::Source kind = plan.source(corner.octave);
+  const sift::Source kind = plan.source_kind(corner.octave);
   const sift::Axis across = make_axis(filters_.sets, kind, corner.x, kWidth, source.width);
   const sift::Axis down = make_axis(filters_.sets, kind, corner.y, kHeight, source.height);
   const int rows = std::min(kHeight, plan.octaves[corner.octave].height - corner.y);
@@ -217,7 +217,7 @@ void TileBuilder::build(const sift::Plan& plan, float* pyramid, const sift::Plan
         filter_columns<N, 1>(first, weights, vertical.taps, blurred + y * kWidth);
       }
     }
-    if (level > 0 || kind != sift::Source::base) {
+    if (level > 0 || corner.octave == plan.built.begin) {
       store<1>(blurred, corner, plan.level(pyramid, corner.octave, level));
     }
     if (level == plan.options.layers && corner.octave + 1 < plan.octave_count) {
@@ -243,7 +243,7 @@ void TileBuilder::build(const sift::Plan& plan, float* pyramid, const sift::Plan
 void TileBuilder::build(const sift::Plan& plan, float* pyramid, const sift::Plane& source,
                         int octave, int tile, std::vector<sift::Site>* candidates) {
   const int across = ceil_div(plan.octaves[octave].width, kWidth);
-  const sift::Site corner{octave, 0, tile / across * kHeight, tile % across * kWidth};
+  const sift::Site corner{octave, 0, plan.octaves[octave].rows.begin + tile / across * kHeight, tile % across * kWidth};
   vectorise(instruction_set_, [&](auto lanes) {
     build<decltype(lanes)::value>(plan, pyramid, source, corner, candidates);
   });

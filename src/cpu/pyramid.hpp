@@ -5,7 +5,7 @@
 #include <cudasift/buffer.hpp>
 
 #include "cpu/vectorise.hpp"
-#include "sift/plan.hpp"
+#include "sift/site.hpp"
 
 namespace cudasift::cpu {
 
@@ -14,16 +14,16 @@ namespace cudasift::cpu {
 class TileBuilder {
  public:
   static constexpr int kWidth = 128;
-  static constexpr int kHeight = 64;
+  static constexpr int kHeight = sift::kTileSide;
 
   TileBuilder(const sift::FilterBank& filters, InstructionSet instruction_set);
 
   static int tile_count(const sift::Octave& octave) {
-    return ceil_div(octave.width, kWidth) * ceil_div(octave.height, kHeight);
+    return ceil_div(octave.width, kWidth) * ceil_div(octave.rows.size(), kHeight);
   }
 
-  /// Writes the tile's levels and its part of the next octave's base. `source` is the grey image
-  /// for octave 0, and else level 0. Unless `candidates` is null, appends to it every extremum of
+  /// Writes the tile's levels and its part of the next octave's base. `source` is the plan's
+  /// for its first octave, and else level 0. Unless `candidates` is null, appends to it every extremum of
   /// the tile, and some pixels on its rim that a neighbouring tile beats.
   void build(const sift::Plan& plan, float* pyramid, const sift::Plane& source, int octave,
              int tile, std::vector<sift::Site>* candidates);

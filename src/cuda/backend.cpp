@@ -1,13 +1,177 @@
 #include "core/backend.hpp"
 
+#include <climits>
+
+#include "core/gpu.hpp"
 #include "core/require.hpp"
-#include "cuda/runtime.hpp"
+#include "cuda/download.hpp"
+#include "cuda/stages.hpp"
 
 namespace cudasift::gpu {
+namespace {
 
-std::unique_ptr<Backend> make_backend(const Options&, int device) {
+Card load_kernels(int device) {
+  const Card card = load_pyramid(device);
+  load_convert();
+  load_extrema();
+  load_orient();
+  load_keypoints();
+  load_describe();
+  return card;
+}
+
+void copy_rows(void* target, std::size_t target_pitch, const void* source, std::size_t source_pitch,
+               std::size_t row_bytes, std::size_t rows, cudaStream_t stream) {
+  if (target_pitch == row_bytes && source_pitch == row_bytes) {
+    CUDASIFT_CHECK(cudaMemcpyAsync(target, source, row_bytes * rows, cudaMemcpyDefault, stream));
+  } else {
+    CUDASIFT_CHECK(cudaMemcpy2DAsync(target, target_pitch, source, source_pitch, row_bytes, rows,
+                                     cudaMemcpyDefault, stream));
+  }
+}
+
+// Copies some rows of an image or a mask to `staging`, and returns the view that finds them there.
+template <class View>
+View staged(View view, std::size_t row_bytes, sift::Range rows, void* staging, cudaStream_t stream) {
+  const auto* first = reinterpret_cast<const std::byte*>(view.data) + rows.begin * view.pitch;
+  copy_rows(staging, row_bytes, first, view.pitch, row_bytes, rows.size(), stream);
+  view.data = reinterpret_cast<decltype(view.data)>(static_cast<std::byte*>(staging) -
+                                                    rows.begin * row_bytes);
+  view.pitch = row_bytes;
+  return view;
+}
+
+class CudaBackend final : public Backend {
+ public:
+  CudaBackend(const Options& options, int device)
+      : device_(device), card_(load_kernels(device)), download_(device) {
+    const sift::FilterBank bank(options);
+    filters_ = bank.sets;
+    weights_ = Buffer(bank.weights.size() * sizeof(float), Device::cuda(device));
+    weights_.write(bank.weights.data(), weights_.size(), 0, private_stream_.get());
+  }
+
+  std::size_t workspace_bytes(const sift::Plan& plan, int capacity) const override {
+    return Workspace(plan, capacity, nullptr).bytes;
+  }
+
+  void wait() override { order_.wait(); }
+
+  Stream stream_for(const Job& job, Stream stream) const override {
+    if (stream != nullptr) return stream;
+    const DeviceScope scope(device_);
+    const bool on_host = is_on_host(job.image.data, "image", nullptr) &&
+                         (job.mask.data == nullptr || is_on_host(job.mask.data, "mask", nullptr));
+    return on_host ? private_stream_.get() : nullptr;
+  }
+
+  FeatureCounts extract(const Job& job, Room room, bool with_descriptors, Features& features,
+                        Stream stream) override {
+    FeatureCounts counts;
+    run_waiting("cudasift extract", job, room, stream, [&](const Call& call) {
+      detect(call, job, INT_MAX);
+      counts = download_.append_listed(call, with_descriptors, features);
+    });
+    return counts;
+  }
+
+  void describe(const Job& job, Room room, const FeaturesView& features, Stream stream) override {
+    run_waiting("cudasift describe", job, room, stream, [&](const Call& call) {
+      make_levels(call, job);
+      download_.describe_given(call, features);
+    });
+  }
+
+  void extract_async(const Job& job, Room room, const FeaturesView& output,
+                     Stream stream) override {
+    run("cudasift extract_async", job, room, stream, [&](const Call& call) {
+      require_accessible(output, "output");
+      detect(call, job, output.capacity);
+      gpu::describe(call, call.workspace.listed(), 0, output);
+    });
+  }
+
+  void describe_async(const Job& job, Room room, const FeaturesView& features,
+                      Stream stream) override {
+    run("cudasift describe_async", job, room, stream, [&](const Call& call) {
+      require_accessible(features, "features");
+      make_levels(call, job);
+      gpu::describe(call, features, 0, {nullptr, features.descriptors, nullptr, features.capacity});
+    });
+  }
+
+ private:
+  template <class Work>
+  void run(const char* name, const Job& job, Room room, cudaStream_t stream, Work work) {
+    const NvtxRange range(name);
+    const DeviceScope scope(device_);
+    Call call{card_, job.plan, Workspace(job.plan, room.capacity, room.memory), stream};
+    if (call.card.can_chain && is_capturing(stream)) call.card.can_chain = false;
+    order_.use(stream, [&] { work(call); });
+  }
+
+  template <class Work>
+  void run_waiting(const char* name, const Job& job, Room room, cudaStream_t stream, Work work) {
+    run(name, job, room, stream, [&](const Call& call) {
+      require(!is_capturing(stream), "a waiting call cannot be captured in a graph");
+      work(call);
+    });
+  }
+
+  void require_accessible(const FeaturesView& view, const char* argument) const {
+    gpu::require_accessible(view.keypoints, device_, argument);
+    gpu::require_accessible(view.descriptors, device_, argument);
+    gpu::require_accessible(view.counts, device_, argument);
+  }
+
+  // `stream` is the one that would copy it, if that is known.
+  bool is_on_host(const void* data, const char* argument, cudaStream_t stream) const {
+    const Memory memory = locate(data, device_, argument);
+    require(memory != Memory::host || stream == nullptr || !is_capturing(stream), argument,
+            " is in pageable memory, which cannot be captured in a graph");
+    return memory == Memory::host || memory == Memory::pinned;
+  }
+
+  void make_levels(const Call& call, const Job& job) const {
+    const sift::Plan& plan = job.plan;
+    convert(call, is_on_host(job.image.data, "image", call.stream)
+                      ? staged(job.image, sift::row_bytes(job.image), plan.source_rows,
+                               call.workspace.staged_image, call.stream)
+                      : job.image);
+    build_pyramid(call, filters_, weights_.as<float>());
+    if (job.next_base == nullptr) return;
+    const sift::Plane base = plan.level(call.workspace.pyramid, plan.built.end, 0);
+    const sift::Range rows = plan.next_base_rows();
+    const std::size_t row_bytes = base.width * sizeof(float);
+    copy_rows(job.next_base + std::ptrdiff_t{rows.begin} * base.width, row_bytes,
+              base.row(rows.begin), base.pitch * sizeof(float), row_bytes, rows.size(), call.stream);
+  }
+
+  void detect(const Call& call, const Job& job, int output_rows) const {
+    const bool stage_mask = job.mask.data != nullptr && is_on_host(job.mask.data, "mask", call.stream);
+    make_levels(call, job);
+    find_extrema(call, stage_mask ? staged(job.mask, job.mask.width, job.plan.mask_rows(),
+                                           call.workspace.staged_mask, call.stream)
+                                  : job.mask);
+    if (!job.plan.options.upright) orient(call);
+    list_keypoints(call, output_rows);
+  }
+
+  int device_;
+  Card card_;
+  sift::FilterSets filters_{};
+  Buffer weights_;
+  Download download_;
+  OwnedStream private_stream_ = make_stream();
+  UseOrder order_;
+};
+
+}  // namespace
+
+std::unique_ptr<Backend> make_backend(const Options& options, int device) {
   require_device(device);
-  throw DeviceUnavailable("this build has no extraction kernels");
+  const DeviceScope scope(device);
+  return std::make_unique<CudaBackend>(options, device);
 }
 
 }  // namespace cudasift::gpu

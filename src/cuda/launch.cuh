@@ -15,14 +15,35 @@ struct LaunchShape {
   dim3 blocks;
   dim3 threads;
   std::size_t shared_bytes = 0;
+  /// Lets the kernel start before the last one ends. It must call follow_previous_kernel first.
+  bool chained = false;
 };
+
+/// Waits for the stream's previous kernel, and lets the next one start if it is chained. That hides
+/// the gap between kernels (programmatic dependent launch).
+__device__ inline void follow_previous_kernel() {
+#if __CUDA_ARCH__ >= 900
+  cudaGridDependencySynchronize();
+#ifndef NO_TRIGGER
+  cudaTriggerProgrammaticLaunchCompletion();
+#endif
+#endif
+}
+
+/// `dividend / divisor` in a few instructions; exact for a dividend below 2^20.
+__device__ inline int small_quotient(int dividend, int divisor) {
+  return static_cast<int>(__fdividef(dividend + 0.5F, divisor));
+}
 
 /// Unlike `<<<>>>` with cudaGetLastError, this never reports an earlier error of the caller's.
 template <class... Parameters, class... Arguments>
 void launch(const char* name, void (*kernel)(Parameters...), const LaunchShape& shape,
             cudaStream_t stream, const Arguments&... arguments) {
+  cudaLaunchAttribute chain{};
+  chain.id = cudaLaunchAttributeProgrammaticStreamSerialization;
+  chain.val.programmaticStreamSerializationAllowed = 1;
   const cudaLaunchConfig_t config{shape.blocks, shape.threads, shape.shared_bytes,
-                                  stream,       nullptr,       0};
+                                  stream,       &chain,        shape.chained ? 1U : 0U};
   check(cudaLaunchKernelEx(&config, kernel, arguments...), name);
 }
 

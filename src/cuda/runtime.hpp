@@ -10,6 +10,8 @@
 
 #include <cudasift/buffer.hpp>
 
+#include "core/gpu.hpp"
+
 /// Throws a typed error that quotes `call` if it fails.
 #define CUDASIFT_CHECK(call) ::cudasift::gpu::check((call), #call)
 
@@ -28,9 +30,6 @@ int device_attribute(cudaDeviceAttr attribute, int device);
 
 /// Where `pointer` lives. Throws InvalidArgument, naming `argument`, for another GPU's memory.
 Memory locate(const void* pointer, int device, const char* argument);
-
-/// Throws InvalidArgument unless kernels on `device` can use `pointer`. Null passes.
-void require_accessible(const void* pointer, int device, const char* argument);
 
 bool is_capturing(cudaStream_t stream);
 

@@ -9,6 +9,8 @@ namespace cudasift::sift {
 
 inline constexpr int kCells = 4;
 inline constexpr int kDirectionBins = 8;
+/// A cell's side is three times the blur.
+inline constexpr float kCellPerSize = 1.5F;
 /// A pixel counts up to one cell beyond the outer cells' centres.
 inline constexpr float kReachInCells = (kCells + 1) / 2.F;
 
@@ -38,9 +40,9 @@ struct DescriptorWindow {
     const float per_pixel = 1 / plan.pixel_size(index.octave);
     const float level_x = (keypoint.x - plan.origin()) * per_pixel;
     const float level_y = (keypoint.y - plan.origin()) * per_pixel;
-    const float side = 1.5F * keypoint.size * per_pixel;  // Three times the blur.
+    const float side = kCellPerSize * keypoint.size * per_pixel;
     constexpr float kFar = 1 << 24;
-    if (!(std::fabs(level_x) < kFar && std::fabs(level_y) < kFar && side > 1 / kFar &&
+    if (!(std::fabs(level_x) < kFar && std::fabs(level_y) < kFar && side > 0 &&
           side < kFar && std::fabs(keypoint.angle) < kFar)) {
       return;
     }
@@ -54,7 +56,7 @@ struct DescriptorWindow {
 #endif
     x = round_to_int(level_x);
     y = round_to_int(level_y);
-    cell = side;
+    cell = greater(side, 0.1F);  // Any smaller window holds the same single pixel.
     radius = static_cast<int>(kReachInCells * cell * (std::fabs(cosine) + std::fabs(sine)));
     rows = gradient_span(y, radius, level.height);
     cosine /= cell;

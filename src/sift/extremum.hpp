@@ -2,11 +2,13 @@
 
 // The sub-pixel fit of an extremum of the difference of Gaussians (Lowe 2004, section 4).
 
+#include <climits>
+
 #include <cudasift/features.hpp>
 #include <cudasift/image.hpp>
 
 #include "sift/grey.hpp"
-#include "sift/plan.hpp"
+#include "sift/site.hpp"
 
 namespace cudasift::sift {
 
@@ -18,10 +20,10 @@ inline constexpr int kMaxFitTravel = 32;
 struct Cube {
   float at[3][3][3];
 
-  CUDASIFT_HD Cube(const Plan& plan, const float* pyramid, const Site& site) {
+  CUDASIFT_HD Cube(const Plan& plan, float* pyramid, const Site& site) {
     const Octave& octave = plan.octaves[site.octave];
-    const float* corner = pyramid + octave.offset + (site.layer - 1) * octave.level_stride +
-                          std::ptrdiff_t{site.y - 1} * octave.pitch + (site.x - 1);
+    const float* corner = plan.level(pyramid, site.octave, site.layer - 1).row(site.y - 1) +  //
+                          (site.x - 1);
     for (int layer = 0; layer < 3; ++layer) {
       for (int y = 0; y < 3; ++y) {
         const float* below = corner + layer * octave.level_stride + y * octave.pitch;
@@ -139,14 +141,15 @@ CUDASIFT_HD bool is_unmasked(const MaskView& mask, const Keypoint& keypoint) {
 }
 
 /// Tests a candidate exactly and moves `site` to where its fit settles. False if it is no feature.
-CUDASIFT_HD bool settle(const Plan& plan, const float* pyramid, const MaskView& mask, Site& site) {
+CUDASIFT_HD bool settle(const Plan& plan, float* pyramid, const MaskView& mask, Site& site) {
   const Site start = site;
+  if (!plan.owned.widened(kMaxFitTravel, INT_MAX).contains(start.y)) return false;
   for (int step = 0; step < kMaxFitSteps && is_searched(plan, site); ++step) {
     const Cube cube(plan, pyramid, site);
     if (step == 0 && !cube.is_extremum(plan.candidate_threshold)) return false;
     const Fit fit(cube);
     if (fit.is_within(0.5F)) {
-      return fit.is_distinct(plan.options) &&
+      return fit.is_distinct(plan.options) && plan.owned.contains(site.y) &&
              is_unmasked(mask, make_extremum(plan, site, fit).keypoint);
     }
     if (!fit.is_within(2 * kMaxFitTravel + 1)) return false;

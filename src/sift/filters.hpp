@@ -56,6 +56,11 @@ struct FilterBank {
   std::vector<float> weights;
 };
 
+/// The blur of an octave's last level, in its pixels.
+inline float widest_sigma(const Options& options) {
+  return options.sigma * std::exp2(1 + 2 / static_cast<float>(options.layers));
+}
+
 /// Reflects an index into [0, size) without repeating the edge: -1 becomes 1.
 CUDASIFT_HD int mirror(int index, int size) {
   while (index < 0 || index >= size) {

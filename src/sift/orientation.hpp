@@ -18,6 +18,7 @@ struct Span {
   int last;
 
   CUDASIFT_HD int size() const { return greater(last - first + 1, 0); }
+  CUDASIFT_HD bool contains(int index) const { return index >= first && index <= last; }
 };
 
 /// The pixels within `radius` of `centre` that have a central difference.

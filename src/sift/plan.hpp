@@ -18,8 +18,23 @@ inline constexpr int kMaxOctaves = 13;
 inline constexpr int kBorder = 5;
 /// Rows start on a multiple of this many floats.
 inline constexpr int kRowAlignment = 32;
+/// Octaves are divided into square tiles with this side.
+inline constexpr int kTileSide = 64;
 
-/// A float image.
+/// [begin, end)
+struct Range {
+  int begin;
+  int end;
+
+  CUDASIFT_HD int size() const { return end - begin; }
+  CUDASIFT_HD bool contains(int index) const { return index >= begin && index < end; }
+  /// Grown by `margin` at both ends, as far as [0, limit) goes.
+  CUDASIFT_HD Range widened(int margin, int limit) const {
+    return {greater(begin - margin, 0), lesser(end + margin, limit)};
+  }
+};
+
+/// A float image. In a stripe only some of its rows exist, and `data` is where row 0 would be.
 struct Plane {
   float* data;
   int width;
@@ -33,30 +48,40 @@ struct Octave {
   int width;
   int height;
   int pitch;
-  std::ptrdiff_t offset;        ///< Of level 0, in floats from the pyramid's start.
+  Range rows;                   ///< Those that are stored.
+  int first_tile;               ///< Tiles are numbered row by row, through all built octaves.
+  std::ptrdiff_t offset;        ///< Of level 0's row 0, in floats from the pyramid's start.
   std::ptrdiff_t level_stride;  ///< In floats.
+
+  CUDASIFT_HD int tiles_across() const { return ceil_div(width, kTileSide); }
 };
 
-/// A pixel of a difference of Gaussians: level `layer + 1` minus level `layer`.
-struct Site {
-  int octave;
-  int layer;
-  int y;
-  int x;
-};
-
+/// The work on a whole image, or on a part of it. A part keeps the whole's coordinates and tiles,
+/// so it computes the same bits.
 struct Plan {
   Plan(const Options& extractor_options, int image_width, int image_height);
+
+  /// The part that is this octave and all later ones.
+  Plan from(int octave) const;
+  /// The part that finds the features in some rows of one octave, and makes the next octave's base
+  /// below them. `margin` more rows are built on each side. Both must fall on tile boundaries.
+  Plan stripe(int octave, Range rows, int margin) const;
 
   Options options;
   int width;
   int height;
   int octave_count = 0;
   Octave octaves[kMaxOctaves] = {};
-  std::size_t pyramid_floats = 0;
   /// A pixel no further than this from zero is never a candidate.
   float candidate_threshold;
 
+  Range built = {};              ///< The octaves. The one after them has its level 0 alone.
+  Range owned = {0, kAllRows};   ///< The rows whose features count.
+  Range source_rows = {};        ///< Those of the source that the filters read.
+  int tile_count = 0;
+  std::size_t pyramid_floats = 0;
+
+  bool is_whole() const { return built.size() == octave_count && owned.end == kAllRows; }
   CUDASIFT_HD int levels() const { return options.layers + kExtraLevels; }
   /// OpenCV's number for our octave 0.
   CUDASIFT_HD int first_octave() const { return options.double_image ? -1 : 0; }
@@ -66,25 +91,41 @@ struct Plan {
   CUDASIFT_HD float pixel_size(int octave) const {
     return static_cast<float>(1 << octave) * (options.double_image ? 0.5F : 1);
   }
-  CUDASIFT_HD Source source(int octave) const {
+  CUDASIFT_HD Source source_kind(int octave) const {
     if (octave > 0) return Source::base;
     return options.double_image ? Source::doubled_image : Source::image;
   }
 
-  /// The image as grey floats.
-  CUDASIFT_HD Plane grey(float* data) const {
-    return {data, width, height, round_up(width, kRowAlignment)};
+  /// What the first built octave is made from: the grey image, or a later octave's base.
+  CUDASIFT_HD Plane source(float* data) const {
+    const int columns = built.begin == 0 ? width : octaves[built.begin].width;
+    const int rows = built.begin == 0 ? height : octaves[built.begin].height;
+    const int pitch = round_up(columns, kRowAlignment);
+    return {data - static_cast<std::ptrdiff_t>(source_rows.begin) * pitch, columns, rows, pitch};
   }
-  std::size_t grey_floats() const { return std::size_t{1} * grey(nullptr).pitch * height; }
+  std::size_t source_floats() const;
 
   CUDASIFT_HD Plane level(float* pyramid, int octave, int index) const {
     const Octave& shape = octaves[octave];
-    return {pyramid + shape.offset + index * shape.level_stride, shape.width, shape.height,
+    return {pyramid + (shape.offset + index * shape.level_stride), shape.width, shape.height,
             shape.pitch};
   }
+
+  /// The rows of a mask that the owned features may lie on.
+  Range mask_rows() const;
+  /// The rows of the next octave's base that a stripe answers for.
+  Range next_base_rows() const;
+
+ private:
+  static constexpr int kAllRows = 1 << 30;
+
+  void lay_out();
 };
 
 /// The features that a reservation has room for, unless the caller says otherwise.
-int default_capacity(int width, int height);
+inline constexpr double kDefaultFeaturesPerPixel = 0.05;
+
+/// Room for this many features a pixel of the image, on the plan's share of it.
+int capacity_for(const Plan& plan, double features_per_pixel = kDefaultFeaturesPerPixel);
 
 }  // namespace cudasift::sift

@@ -1,0 +1,162 @@
+#include "core/engine.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "core/memory_limit.hpp"
+#include "core/require.hpp"
+#include "sift/select.hpp"
+
+namespace cudasift {
+
+using sift::Plan;
+
+Engine::Engine(const Options& options, Device device) : options_(options), device_(device) {
+  options.validate();
+  backend_ = device.is_cuda() ? gpu::make_backend(options, device.index())
+                              : cpu::make_backend(options, device.threads());
+}
+
+void Engine::reserve(const Plan& plan, int capacity) {
+  capacity = std::max(capacity, reserved_capacity_);
+  std::size_t bytes = backend_->workspace_bytes(plan, capacity);
+  if (reserved_capacity_ > 0 && capacity > reserved_capacity_) {
+    // What was reserved before must still fit beside the longer lists.
+    const Plan least(options_, 1, 1);
+    bytes = std::max(bytes, bytes_ + backend_->workspace_bytes(least, capacity));
+  }
+  if (bytes > bytes_) {
+    Buffer larger(bytes, device_);
+    backend_->wait();
+    owned_ = std::move(larger);
+    memory_ = owned_.data();
+    bytes_ = bytes;
+  }
+  reserved_capacity_ = capacity;
+}
+
+void Engine::adopt(void* memory, std::size_t bytes, int capacity) {
+  backend_->wait();
+  owned_ = {};
+  memory_ = memory;
+  bytes_ = bytes;
+  reserved_capacity_ = capacity;
+}
+
+Room Engine::reserved_room(const Plan& plan) const {
+  require(reserved_capacity_ > 0 && backend_->workspace_bytes(plan, reserved_capacity_) <= bytes_,
+          "image is ", plan.width, "x", plan.height, ", beyond the reservation; call reserve first");
+  return {memory_, reserved_capacity_};
+}
+
+// Frees first, so that the old and the new workspace never add up to more than the limit.
+void Engine::grow(std::size_t bytes) {
+  if (bytes <= bytes_) return;
+  adopt(nullptr, 0, reserved_capacity_);
+  owned_ = Buffer(bytes, device_);
+  memory_ = owned_.data();
+  bytes_ = bytes;
+}
+
+std::size_t Engine::bytes_for(const Plan& plan, double features_per_pixel) const {
+  return backend_->workspace_bytes(plan, sift::capacity_for(plan, features_per_pixel));
+}
+
+Room Engine::room_for(const Plan& plan, double features_per_pixel) const {
+  const int least = sift::capacity_for(plan, features_per_pixel);
+  const int ample = std::max({least, ample_capacity_, reserved_capacity_});
+  // A part's lists must not reach into the bases behind it.
+  const bool has_room = plan.is_whole() && backend_->workspace_bytes(plan, ample) <= bytes_;
+  return {memory_, has_room ? ample : least};
+}
+
+Engine::Schedule Engine::schedule(const Job& job, double features_per_pixel,
+                                  const std::vector<Keypoint>& given) {
+  const auto measure = [&](const Plan& plan) { return bytes_for(plan, features_per_pixel); };
+  const std::size_t whole = measure(job.plan);
+  if (whole <= bytes_) return {{job}, {}};
+  const std::size_t limit = std::max(memory_limit(options_, device_, owned_.size()), bytes_);
+  if (whole <= limit) {
+    grow(whole);
+    return {{job}, {}};
+  }
+
+  // The bases stay on the device if that leaves room for the stripes. A GPU can keep them on the
+  // host instead, at the price of copies.
+  std::size_t bases = base_bytes(job.plan);
+  Division division = divide(job.plan, limit - std::min(bases, limit), measure, given);
+  Schedule schedule;
+  if (device_.is_cuda() && (2 * bases > limit || division.part_bytes + bases > limit)) {
+    schedule.host_bases = Buffer(std::exchange(bases, 0), Device::cpu(1));
+    division = divide(job.plan, limit, measure, given);
+  }
+  const std::size_t needed = division.part_bytes + bases;
+  if (needed > limit) {
+    throw OutOfMemory(concat("a ", job.plan.width, "x", job.plan.height, " image needs at least ",
+                             std::min(needed, whole), " bytes on ", device_.to_string(),
+                             "; the memory limit is ", limit));
+  }
+  grow(needed);
+  void* base_memory = schedule.host_bases.size() > 0
+                          ? schedule.host_bases.data()
+                          : static_cast<std::byte*>(memory_) + division.part_bytes;
+  for (const Round& round : division.rounds) {
+    for (const Plan& part : round) schedule.parts.push_back(part_job(job, part, base_memory));
+  }
+  return schedule;
+}
+
+Features Engine::extract(const Job& job, bool with_descriptors, Stream stream) {
+  stream = backend_->stream_for(job, stream);
+  for (double density = sift::kDefaultFeaturesPerPixel;;) {
+    const Schedule planned = schedule(job, density, {});
+    Features features;
+    const auto fits = [&](const Job& part) {
+      const Room room = room_for(part.plan, density);
+      const FeatureCounts counts = backend_->extract(part, room, with_descriptors, features, stream);
+      if (counts.status != Status::overflow) return true;
+      // `found` may count extrema, which become more features.
+      density *= 1.5 * counts.found / sift::capacity_for(part.plan, density);
+      ample_capacity_ = std::max(ample_capacity_, sift::capacity_for(part.plan, density));
+      return false;
+    };
+    if (std::all_of(planned.parts.begin(), planned.parts.end(), fits)) {
+      // Each part has kept its own best.
+      if (options_.max_features > 0) sift::keep_best(features, options_.max_features, options_.keep);
+      return features;
+    }
+  }
+}
+
+std::vector<Descriptor> Engine::describe(const Job& job, const std::vector<Keypoint>& keypoints,
+                                         Stream stream) {
+  stream = backend_->stream_for(job, stream);
+  const Schedule planned = schedule(job, 0, keypoints);
+  std::vector<Descriptor> descriptors(keypoints.size());
+  const auto run = [&](const Job& part, const std::vector<Keypoint>& input, Descriptor* output) {
+    // Views are writable, but describing leaves the keypoints alone.
+    const FeaturesView view{const_cast<Keypoint*>(input.data()), output, nullptr,
+                            static_cast<int>(input.size())};
+    backend_->describe(part, room_for(part.plan, 0), view, stream);
+  };
+  if (planned.parts.size() == 1) {
+    run(planned.parts.front(), keypoints, descriptors.data());
+    return descriptors;
+  }
+
+  for (const Job& part : planned.parts) {
+    Features own;
+    std::vector<std::size_t> rows;
+    for (std::size_t row = 0; row < keypoints.size(); ++row) {
+      if (!describes(part.plan, keypoints[row])) continue;
+      own.keypoints.push_back(keypoints[row]);
+      rows.push_back(row);
+    }
+    own.descriptors.resize(rows.size());
+    run(part, own.keypoints, own.descriptors.data());
+    for (std::size_t i = 0; i < rows.size(); ++i) descriptors[rows[i]] = own.descriptors[i];
+  }
+  return descriptors;
+}
+
+}  // namespace cudasift

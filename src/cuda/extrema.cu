@@ -1,0 +1,56 @@
+// From candidates to a list of extrema. Both kernels take one part of a bitmap a block, and one
+// site a thread. Passing through the second bitmap orders the extrema and drops their duplicates.
+
+#include "cuda/launch.cuh"
+#include "cuda/ordering.cuh"
+#include "cuda/stages.hpp"
+
+namespace cudasift::gpu {
+namespace {
+
+#ifndef FIT_THREADS
+#define FIT_THREADS 256
+#endif
+constexpr int kThreads = FIT_THREADS;
+
+__global__ void __launch_bounds__(kThreads)
+    settle_kernel(const __grid_constant__ sift::Plan plan, Workspace workspace, MaskView mask) {
+  follow_previous_kernel();
+  for_each_site<kThreads>(plan, workspace.candidates, [&](sift::Site site, int /*rank*/) {
+    if (!sift::settle(plan, workspace.pyramid, mask, site)) return;
+    const std::int64_t number = sift::site_number(plan, site);
+    const unsigned bit = 1U << number % 32;
+    if ((atomicOr(&workspace.settled[number / 32], bit) & bit) == 0) {
+      atomicAdd(&workspace.settled_in_part[number / kSitesPerPart], 1);
+    }
+  });
+}
+
+__global__ void __launch_bounds__(kThreads)
+    list_extrema_kernel(const __grid_constant__ sift::Plan plan, Workspace workspace) {
+  follow_previous_kernel();
+  const bool is_last = blockIdx.x == gridDim.x - 1;
+  if (workspace.settled_in_part[blockIdx.x] == 0 && !is_last) return;
+  const int first = sum_of<kThreads>(workspace.settled_in_part, blockIdx.x);
+  const int count = for_each_site<kThreads>(plan, workspace.settled, [&](sift::Site site, int rank) {
+    if (first + rank >= workspace.capacity) return;
+    const sift::Fit fit(sift::Cube(plan, workspace.pyramid, site));
+    workspace.extrema[first + rank] = {sift::make_extremum(plan, site, fit), 1, 0};
+  });
+  if (is_last && threadIdx.x == 0) workspace.totals->extrema = first + count;
+}
+
+}  // namespace
+
+void find_extrema(const Call& call, const MaskView& mask) {
+  const LaunchShape shape{dim3(bitmap_parts(call.plan)), kThreads, 0, call.card.can_chain};
+  launch("settle", settle_kernel, shape, call.stream, call.plan, call.workspace, mask);
+  launch("list extrema", list_extrema_kernel, shape, call.stream, call.plan, call.workspace);
+}
+
+void load_extrema() {
+  load_kernel(settle_kernel);
+  load_kernel(list_extrema_kernel);
+}
+
+}  // namespace cudasift::gpu

@@ -1,0 +1,73 @@
+#pragma once
+
+// Block-wide steps that keep lists in order. Every thread of the block must call them.
+
+#include <cstdint>
+#include <cub/block/block_scan.cuh>
+
+#include "cuda/workspace.hpp"
+
+namespace cudasift::gpu {
+
+struct Scan {
+  int before;  ///< The sum over the threads before this one.
+  int total;
+};
+
+template <int Threads>
+__device__ Scan block_scan(int value) {
+  using BlockScan = cub::BlockScan<int, Threads, cub::BLOCK_SCAN_WARP_SCANS>;
+  __shared__ typename BlockScan::TempStorage storage;
+  Scan scan;
+  BlockScan(storage).ExclusiveSum(value, scan.before, scan.total);
+  __syncthreads();
+  return scan;
+}
+
+template <int Threads>
+__device__ int sum_of(const int* values, int count) {
+  int sum = 0;
+  for (int i = threadIdx.x; i < count; i += Threads) sum += values[i];
+  return block_scan<Threads>(sum).total;
+}
+
+/// Calls `visit(site, rank)` for each site that is set in part `blockIdx.x` of a bitmap, where
+/// `rank` counts those before it in the part. Returns their number. Sites are sparse, so they go
+/// through a queue that gives each thread one.
+template <int Threads, class Visit>
+__device__ int for_each_site(const sift::Plan& plan, const std::uint32_t* bitmap, Visit visit) {
+  constexpr int kSitesPerThread = kSitesPerPart / Threads;
+  constexpr int kWords = kSitesPerThread / 32;
+  constexpr int kQueueLength = 1024;
+  __shared__ std::uint16_t queue[kQueueLength];
+
+  const std::int64_t part_start = std::int64_t{blockIdx.x} * kSitesPerPart;
+  const int own_start = threadIdx.x * kSitesPerThread;
+  struct alignas(16) Words {
+    std::uint32_t at[kWords];
+  } words{};
+  if (part_start + own_start < sift::site_count(plan)) {
+    words = *reinterpret_cast<const Words*>(bitmap + (part_start + own_start) / 32);
+  }
+  int count = 0;
+  for (const std::uint32_t word : words.at) count += __popc(word);
+  auto [rank, total] = block_scan<Threads>(count);
+
+  for (int begin = 0; begin < total; begin += kQueueLength) {
+    const int end = min(begin + kQueueLength, total);
+#pragma unroll
+    for (int i = 0; i < kWords; ++i) {
+      for (std::uint32_t& word = words.at[i]; word != 0 && rank < end; word &= word - 1) {
+        queue[rank++ - begin] = own_start + 32 * i + __ffs(word) - 1;
+      }
+    }
+    __syncthreads();
+    for (int i = begin + threadIdx.x; i < end; i += Threads) {
+      visit(sift::numbered_site(plan, part_start + queue[i - begin]), i);
+    }
+    __syncthreads();
+  }
+  return total;
+}
+
+}  // namespace cudasift::gpu
