@@ -45,7 +45,8 @@ void Engine::adopt(void* memory, std::size_t bytes, int capacity) {
 
 Room Engine::reserved_room(const Plan& plan) const {
   require(reserved_capacity_ > 0 && backend_->workspace_bytes(plan, reserved_capacity_) <= bytes_,
-          "image is ", plan.width, "x", plan.height, ", beyond the reservation; call reserve first");
+          "image is ", plan.width, "x", plan.height,
+          ", beyond the reservation; call reserve first");
   return {memory_, reserved_capacity_};
 }
 
@@ -113,7 +114,8 @@ Features Engine::extract(const Job& job, bool with_descriptors, Stream stream) {
     Features features;
     const auto fits = [&](const Job& part) {
       const Room room = room_for(part.plan, density);
-      const FeatureCounts counts = backend_->extract(part, room, with_descriptors, features, stream);
+      const FeatureCounts counts =
+          backend_->extract(part, room, with_descriptors, features, stream);
       if (counts.status != Status::overflow) return true;
       // `found` may count extrema, which become more features.
       density *= 1.5 * counts.found / sift::capacity_for(part.plan, density);
@@ -122,7 +124,8 @@ Features Engine::extract(const Job& job, bool with_descriptors, Stream stream) {
     };
     if (std::all_of(planned.parts.begin(), planned.parts.end(), fits)) {
       // Each part has kept its own best.
-      if (options_.max_features > 0) sift::keep_best(features, options_.max_features, options_.keep);
+      if (options_.max_features > 0)
+        sift::keep_best(features, options_.max_features, options_.keep);
       return features;
     }
   }

@@ -47,7 +47,7 @@ class Engine {
   void* memory_ = nullptr;  // `owned_`, or the caller's.
   std::size_t bytes_ = 0;
   int reserved_capacity_ = 0;
-  int ample_capacity_ = 0;  // What the densest image so far needed.
+  int ample_capacity_ = 0;            // What the densest image so far needed.
   std::unique_ptr<Backend> backend_;  // Last, so that it waits before the memory goes.
 };
 

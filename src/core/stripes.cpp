@@ -15,7 +15,8 @@ using sift::Plan;
 int descriptor_reach(const Plan& plan, int octave, float size) {
   const float cell = sift::kCellPerSize * size / plan.pixel_size(octave);
   const auto height = static_cast<float>(plan.octaves[octave].height);
-  return static_cast<int>(sift::clamp(std::sqrt(2.F) * sift::kReachInCells * cell, 0.F, height)) + 4;
+  return static_cast<int>(sift::clamp(std::sqrt(2.F) * sift::kReachInCells * cell, 0.F, height)) +
+         4;
 }
 
 int margin_for(const Plan& plan, int octave, const std::vector<Keypoint>& given) {
@@ -107,8 +108,13 @@ Job part_job(const Job& whole, const Plan& part, void* bases) {
   Job job{part, whole.image, whole.mask};
   if (const int octave = part.built.begin; octave > 0) {
     const sift::Octave& shape = part.octaves[octave];
-    job.image = {layout.places[octave % 2], shape.width,    shape.height, shape.width * sizeof(float),
-                 Depth::f32,                Channels::grey, sift::kWhite};
+    job.image = {layout.places[octave % 2],
+                 shape.width,
+                 shape.height,
+                 shape.width * sizeof(float),
+                 Depth::f32,
+                 Channels::grey,
+                 sift::kWhite};
   }
   if (part.built.end < part.octave_count) job.next_base = layout.places[part.built.end % 2];
   return job;

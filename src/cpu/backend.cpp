@@ -79,7 +79,8 @@ class CpuBackend final : public Backend {
     const std::vector<Keypoint> keypoints = detect(job, workspace, output.capacity, *output.counts);
     std::copy(keypoints.begin(), keypoints.end(), output.keypoints);
     if (output.descriptors != nullptr) {
-      describe_rows(job.plan, workspace, keypoints.data(), output.counts->count, output.descriptors);
+      describe_rows(job.plan, workspace, keypoints.data(), output.counts->count,
+                    output.descriptors);
     }
   }
 

@@ -243,7 +243,8 @@ void TileBuilder::build(const sift::Plan& plan, float* pyramid, const sift::Plan
 void TileBuilder::build(const sift::Plan& plan, float* pyramid, const sift::Plane& source,
                         int octave, int tile, std::vector<sift::Site>* candidates) {
   const int across = ceil_div(plan.octaves[octave].width, kWidth);
-  const sift::Site corner{octave, 0, plan.octaves[octave].rows.begin + tile / across * kHeight, tile % across * kWidth};
+  const sift::Site corner{octave, 0, plan.octaves[octave].rows.begin + tile / across * kHeight,
+                          tile % across * kWidth};
   vectorise(instruction_set_, [&](auto lanes) {
     build<decltype(lanes)::value>(plan, pyramid, source, corner, candidates);
   });

@@ -23,8 +23,8 @@ class TileBuilder {
   }
 
   /// Writes the tile's levels and its part of the next octave's base. `source` is the plan's
-  /// for its first octave, and else level 0. Unless `candidates` is null, appends to it every extremum of
-  /// the tile, and some pixels on its rim that a neighbouring tile beats.
+  /// for its first octave, and else level 0. Unless `candidates` is null, appends to it every
+  /// extremum of the tile, and some pixels on its rim that a neighbouring tile beats.
   void build(const sift::Plan& plan, float* pyramid, const sift::Plane& source, int octave,
              int tile, std::vector<sift::Site>* candidates);
 

@@ -32,7 +32,8 @@ void copy_rows(void* target, std::size_t target_pitch, const void* source, std::
 
 // Copies some rows of an image or a mask to `staging`, and returns the view that finds them there.
 template <class View>
-View staged(View view, std::size_t row_bytes, sift::Range rows, void* staging, cudaStream_t stream) {
+View staged(View view, std::size_t row_bytes, sift::Range rows, void* staging,
+            cudaStream_t stream) {
   const auto* first = reinterpret_cast<const std::byte*>(view.data) + rows.begin * view.pitch;
   copy_rows(staging, row_bytes, first, view.pitch, row_bytes, rows.size(), stream);
   view.data = reinterpret_cast<decltype(view.data)>(static_cast<std::byte*>(staging) -
@@ -144,11 +145,13 @@ class CudaBackend final : public Backend {
     const sift::Range rows = plan.next_base_rows();
     const std::size_t row_bytes = base.width * sizeof(float);
     copy_rows(job.next_base + std::ptrdiff_t{rows.begin} * base.width, row_bytes,
-              base.row(rows.begin), base.pitch * sizeof(float), row_bytes, rows.size(), call.stream);
+              base.row(rows.begin), base.pitch * sizeof(float), row_bytes, rows.size(),
+              call.stream);
   }
 
   void detect(const Call& call, const Job& job, int output_rows) const {
-    const bool stage_mask = job.mask.data != nullptr && is_on_host(job.mask.data, "mask", call.stream);
+    const bool stage_mask =
+        job.mask.data != nullptr && is_on_host(job.mask.data, "mask", call.stream);
     make_levels(call, job);
     find_extrema(call, stage_mask ? staged(job.mask, job.mask.width, job.plan.mask_rows(),
                                            call.workspace.staged_mask, call.stream)

@@ -8,6 +8,8 @@
 
 #include <cuda_fp16.h>
 
+#include <cstdint>
+
 #include "cuda/launch.cuh"
 #include "cuda/strip_filter.cuh"
 
@@ -28,6 +30,9 @@ __device__ inline Differences subtract(const Strip& coarser, const Strip& finer)
   return differences;
 }
 
+__device__ inline unsigned as_bits(__half2 pair) { return reinterpret_cast<unsigned&>(pair); }
+__device__ inline __half2 as_pair(unsigned bits) { return reinterpret_cast<__half2&>(bits); }
+
 /// The least and the greatest of some values, for each of two columns.
 struct Bounds {
   __half2 low;
@@ -37,22 +42,14 @@ struct Bounds {
 #if __CUDA_ARCH__ >= 800
     return {__hmin2(low, other.low), __hmax2(high, other.high)};
 #else
+    const auto pick = [](unsigned mask, __half2 a, __half2 b) {
+      return as_pair((as_bits(a) & mask) | (as_bits(b) & ~mask));
+    };
     return {pick(__hlt2_mask(low, other.low), low, other.low),
             pick(__hgt2_mask(high, other.high), high, other.high)};
 #endif
   }
   __device__ Bounds with(__half2 value) const { return with(Bounds{value, value}); }
-
-  /// All ones in each half where `value` is at or beyond a bound.
-  __device__ unsigned reached_by(__half2 value) const {
-    return __hle2_mask(value, low) | __hge2_mask(value, high);
-  }
-
-  __device__ static __half2 pick(unsigned mask, __half2 where_set, __half2 elsewhere) {
-    const unsigned bits = (reinterpret_cast<unsigned&>(where_set) & mask) |
-                          (reinterpret_cast<unsigned&>(elsewhere) & ~mask);
-    return reinterpret_cast<const __half2&>(bits);
-  }
 };
 
 /// Of each pixel and its neighbours in the row. The whole warp must call it.
@@ -64,30 +61,58 @@ __device__ inline Bounds row_bounds(__half2 pair) {
       .with(__halves2half2(__high2half(pair), __low2half(right)));
 }
 
-/// One bit for each of the thread's pixels, in the order of sift::site_number. `above` and `below`
-/// are the rows next to the strip. The whole warp must call it.
-__device__ inline unsigned find_candidates(const Differences& finer, const Differences& layer,
-                                           const Differences& coarser, __half2 above, __half2 below,
-                                           float threshold) {
-  const Bounds weak{__float2half2_rn(-threshold), __float2half2_rn(threshold)};
-  unsigned strong = 0;
-#pragma unroll
-  for (const __half2 row : layer.rows) strong |= __hge2_mask(__habs2(row), weak.high);
-  if (!__any_sync(kWholeWarp, strong != 0)) return 0;
+/// Follows a thread's pixels up the layers, holding only the last of them.
+class CandidateSearch {
+ public:
+  __device__ __half2 top_row() const { return layer_.rows[0]; }
+  __device__ __half2 bottom_row() const { return layer_.rows[sift::kStripRows - 1]; }
 
-  unsigned bits = 0;
-  Bounds previous = row_bounds(above);
-  Bounds current = row_bounds(layer.rows[0]);
+  /// The held layer's candidates: a bit for each pixel, in the order of sift::site_number. `above`
+  /// and `below` are its rows next to the strip. The whole warp must call it.
+  __device__ std::uint16_t candidates(const Differences& coarser, __half2 above,
+                                      __half2 below) const {
+    if (!__any_sync(kWholeWarp, contenders_ != 0)) return 0;
+    unsigned extreme = 0;
+    Bounds previous = row_bounds(above);
+    Bounds current = row_bounds(top_row());
 #pragma unroll
-  for (int y = 0; y < sift::kStripRows; ++y) {
-    const Bounds next = row_bounds(y + 1 < sift::kStripRows ? layer.rows[y + 1] : below);
-    const Bounds around =
-        weak.with(previous).with(current).with(next).with(finer.rows[y]).with(coarser.rows[y]);
-    bits |= around.reached_by(layer.rows[y]) & (1U << y | 1U << (16 + sift::kStripRows + y));
-    previous = current;
-    current = next;
+    for (int y = 0; y < sift::kStripRows; ++y) {
+      const Bounds next = row_bounds(y + 1 < sift::kStripRows ? layer_.rows[y + 1] : below);
+      const Bounds around = previous.with(current).with(next).with(coarser.rows[y]);
+      const __half2 centre = layer_.rows[y];
+      extreme |= (__hle2_mask(centre, around.low) | __hge2_mask(centre, around.high)) & bits_of(y);
+      previous = current;
+      current = next;
+    }
+    extreme &= contenders_;
+    return extreme | extreme >> 16;
   }
-  return bits | bits >> 16;
-}
+
+  /// Holds the next layer. `is_searched` says whether its candidates will be asked for.
+  __device__ void advance(const Differences& coarser, bool is_searched, __half2 threshold) {
+    contenders_ = 0;
+    if (is_searched) {
+#pragma unroll
+      for (int y = 0; y < sift::kStripRows; ++y) {
+        // Turning both by the pixel's sign treats a minimum as a maximum.
+        constexpr unsigned kSigns = 0x80008000;
+        const __half2 finer =
+            as_pair(as_bits(layer_.rows[y]) ^ (as_bits(coarser.rows[y]) & kSigns));
+        const __half2 rival = Bounds{finer, finer}.with(threshold).high;
+        contenders_ |= __hge2_mask(__habs2(coarser.rows[y]), rival) & bits_of(y);
+      }
+    }
+    layer_ = coarser;
+  }
+
+ private:
+  // A row's two bits, each in its column's half of a word.
+  __device__ static constexpr unsigned bits_of(int y) {
+    return 1U << y | 1U << (16 + sift::kStripRows + y);
+  }
+
+  Differences layer_{};
+  unsigned contenders_ = 0;  // Pixels that reach the threshold and beat the finer layer.
+};
 
 }  // namespace cudasift::gpu

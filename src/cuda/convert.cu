@@ -16,7 +16,8 @@ __global__ void __launch_bounds__(kThreads)
                    int counter_words) {
   follow_previous_kernel();
   if (blockIdx.y == 0) {
-    for (int i = blockIdx.x * kThreads + threadIdx.x; i < counter_words; i += gridDim.x * kThreads) {
+    for (int i = blockIdx.x * kThreads + threadIdx.x; i < counter_words;
+         i += gridDim.x * kThreads) {
       counters[i] = 0;
     }
   }

@@ -53,7 +53,8 @@ class RunDealer {
   __device__ Run deal() {
     const int lane = warp_.thread_rank();
     const unsigned ahead = start_ - dealt_;
-    const unsigned starts = cg::reduce(warp_, ahead < kWarpSize ? 1U << ahead : 0, cg::bit_or<unsigned>());
+    const unsigned starts =
+        cg::reduce(warp_, ahead < kWarpSize ? 1U << ahead : 0, cg::bit_or<unsigned>());
     const int y = row_before_ + __popc(starts << (kWarpSize - 1 - lane));
     const int number = dealt_ + lane;
     const int run = warp_.shfl(run_of_zero_, y - top_) + number;
@@ -120,7 +121,8 @@ __global__ void __launch_bounds__(kThreads, kBlocksPerMultiprocessor)
 
   if (output.counts != nullptr && thread == 0) *output.counts = *input.counts;
   if (output.keypoints != nullptr) {
-    const std::int64_t words = std::int64_t{count} * static_cast<int>(sizeof(Keypoint) / sizeof(int));
+    const std::int64_t words =
+        std::int64_t{count} * static_cast<int>(sizeof(Keypoint) / sizeof(int));
     for (std::int64_t i = thread; i < words; i += gridDim.x * kThreads) {
       reinterpret_cast<int*>(output.keypoints)[i] = reinterpret_cast<const int*>(keypoints)[i];
     }
@@ -128,7 +130,7 @@ __global__ void __launch_bounds__(kThreads, kBlocksPerMultiprocessor)
   if (output.descriptors == nullptr) return;
 
   const Warp warp = cg::tiled_partition<kWarpSize>(cg::this_thread_block());
-  for (int row = warp.shfl(thread / kWarpSize, 0); row < count; row += gridDim.x * kWarps) {
+  for (int row = uniform(thread / kWarpSize); row < count; row += gridDim.x * kWarps) {
     describe_one(warp, sift::DescriptorWindow(plan, pyramid, keypoints[row]),
                  plan.options.root_sift, output.descriptors[row]);
   }
@@ -137,8 +139,8 @@ __global__ void __launch_bounds__(kThreads, kBlocksPerMultiprocessor)
 }  // namespace
 
 void describe(const Call& call, const FeaturesView& input, int first, const FeaturesView& output) {
-  const int blocks = std::min(output.capacity / kWarps + 1,
-                              call.card.multiprocessors * kBlocksPerMultiprocessor);
+  const int blocks =
+      std::min(output.capacity / kWarps + 1, call.card.multiprocessors * kBlocksPerMultiprocessor);
   launch("describe", describe_kernel, {dim3(blocks), kThreads, 0, call.card.can_chain}, call.stream,
          call.plan, call.workspace.pyramid, input, first, output);
 }

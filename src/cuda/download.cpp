@@ -55,7 +55,8 @@ FeatureCounts Download::append_listed(const Call& call, bool with_descriptors, F
         return counts.count;
       },
       [&](const FeaturesView& batch, int /*first*/, int rows) {
-        features.keypoints.insert(features.keypoints.end(), batch.keypoints, batch.keypoints + rows);
+        features.keypoints.insert(features.keypoints.end(), batch.keypoints,
+                                  batch.keypoints + rows);
         if (!with_descriptors) return;
         features.descriptors.insert(features.descriptors.end(), batch.descriptors,
                                     batch.descriptors + rows);

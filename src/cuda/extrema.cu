@@ -32,11 +32,12 @@ __global__ void __launch_bounds__(kThreads)
   const bool is_last = blockIdx.x == gridDim.x - 1;
   if (workspace.settled_in_part[blockIdx.x] == 0 && !is_last) return;
   const int first = sum_of<kThreads>(workspace.settled_in_part, blockIdx.x);
-  const int count = for_each_site<kThreads>(plan, workspace.settled, [&](sift::Site site, int rank) {
-    if (first + rank >= workspace.capacity) return;
-    const sift::Fit fit(sift::Cube(plan, workspace.pyramid, site));
-    workspace.extrema[first + rank] = {sift::make_extremum(plan, site, fit), 1, 0};
-  });
+  const int count =
+      for_each_site<kThreads>(plan, workspace.settled, [&](sift::Site site, int rank) {
+        if (first + rank >= workspace.capacity) return;
+        const sift::Fit fit(sift::Cube(plan, workspace.pyramid, site));
+        workspace.extrema[first + rank] = {sift::make_extremum(plan, site, fit), 1, 0};
+      });
   if (is_last && threadIdx.x == 0) workspace.totals->extrema = first + count;
 }
 

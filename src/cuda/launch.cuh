@@ -30,6 +30,9 @@ __device__ inline void follow_previous_kernel() {
 #endif
 }
 
+/// Returns a value that all lanes of the warp share, in a way that tells the compiler so.
+__device__ inline int uniform(int value) { return __shfl_sync(kWholeWarp, value, 0); }
+
 /// `dividend / divisor` in a few instructions; exact for a dividend below 2^20.
 __device__ inline int small_quotient(int dividend, int divisor) {
   return static_cast<int>(__fdividef(dividend + 0.5F, divisor));

@@ -86,7 +86,8 @@ __device__ void record_peaks(const Team& team, const float* smoothed, float high
 #pragma unroll
   for (int i = 0; i < kBinsPerLane; ++i) {
     const int bin = i * kLanes + lane;
-    const bool is_peak = bin < kOrientationBins && sift::find_peak(smoothed, bin, highest, angles[i]);
+    const bool is_peak =
+        bin < kOrientationBins && sift::find_peak(smoothed, bin, highest, angles[i]);
     const unsigned peaks = team.ballot(is_peak);
     ranks[i] = is_peak ? count + __popc(peaks & ((1U << lane) - 1)) : -1;
     count += __popc(peaks);

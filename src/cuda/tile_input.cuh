@@ -20,7 +20,7 @@ __host__ __device__ constexpr int quad_pitch(int pixels) { return pixels / 2 | 1
 __device__ inline void load_input(const sift::Plane& source, const sift::Axis& across,
                                   const sift::Axis& down, sift::Range pairs, Quad* quads) {
   const int lane = threadIdx.x % kWarpSize;
-  const int warp = threadIdx.x / kWarpSize;
+  const int warp = uniform(threadIdx.x / kWarpSize);
   const int width = across.filters->inputs(sift::kTileSide);
   const int pitch = 4 * quad_pitch(width);
   // The warp has at most 16 pairs, so each lane mirrors one of its rows for all.
@@ -41,8 +41,9 @@ __device__ inline void load_input(const sift::Plane& source, const sift::Axis& a
       for (int turn = 0; turn < turns; ++turn) {
         const float* near = row(own.near, turn);
         const float* far = row(own.far, turn);
-        const float value = sift::interpolate(sift::interpolate(near[column.near], far[column.near]),
-                                              sift::interpolate(near[column.far], far[column.far]));
+        const float value =
+            sift::interpolate(sift::interpolate(near[column.near], far[column.near]),
+                              sift::interpolate(near[column.far], far[column.far]));
         if (x < width) target[turn * kTileWarps * pitch] = value;
       }
     } else {
@@ -56,14 +57,11 @@ __device__ inline void load_input(const sift::Plane& source, const sift::Axis& a
   }
 }
 
-/// Starts to copy one filter's weights.
-__device__ inline void load_weights(const float* bank, const sift::FilterSet& set, int level,
-                                    float* weights) {
-  const sift::Filter& filter = set.levels[level];
-  // The last warp has the least to do in a pass along the rows.
-  const int index = sift::kTapStep * (kTileThreads - 1 - threadIdx.x);
-  if (index < (set.doubling ? 2 : 1) * filter.taps) {
-    __pipeline_memcpy_async(weights + index, bank + filter.offset + index, sizeof(float4));
+/// Starts to copy the weights of a set of filters.
+__device__ inline void load_weights(const float* bank, const sift::FilterSet& set, float* weights) {
+  constexpr int kVector = sizeof(float4) / sizeof(float);
+  for (int i = kVector * threadIdx.x; i < set.weights; i += kVector * kTileThreads) {
+    __pipeline_memcpy_async(weights + i, bank + set.levels[0].offset + i, sizeof(float4));
   }
 }
 

@@ -37,7 +37,8 @@ class VoteMatrix {
   __device__ explicit VoteMatrix(int lane) {
     constexpr float kFirstCentre = -(sift::kCells - 1) / 2.F;
     const int g = lane / 4;
-    from_cell_ = {both(-(kFirstCentre + g / sift::kCells)), both(-(kFirstCentre + g % sift::kCells))};
+    from_cell_ = {both(-(kFirstCentre + g / sift::kCells)),
+                  both(-(kFirstCentre + g % sift::kCells))};
 #pragma unroll
     for (int t = 0; t < 4; ++t) {
       const float one = lane % 4 == t;

@@ -42,8 +42,8 @@ struct DescriptorWindow {
     const float level_y = (keypoint.y - plan.origin()) * per_pixel;
     const float side = kCellPerSize * keypoint.size * per_pixel;
     constexpr float kFar = 1 << 24;
-    if (!(std::fabs(level_x) < kFar && std::fabs(level_y) < kFar && side > 0 &&
-          side < kFar && std::fabs(keypoint.angle) < kFar)) {
+    if (!(std::fabs(level_x) < kFar && std::fabs(level_y) < kFar && side > 0 && side < kFar &&
+          std::fabs(keypoint.angle) < kFar)) {
       return;
     }
     float turns = keypoint.angle * (-1.F / 360);

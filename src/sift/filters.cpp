@@ -95,6 +95,7 @@ FilterSet append_set(const std::vector<Kernel>& kernels, bool doubling,
     set.trail = std::max(set.trail, filter.taps - filter.lead);
     set.radius = std::max(set.radius, radius(kernels[level]));
   }
+  set.weights = static_cast<int>(weights.size()) - set.levels[0].offset;
   return set;
 }
 

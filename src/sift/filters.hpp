@@ -33,9 +33,10 @@ struct Filter {
 struct FilterSet {
   Filter levels[kMaxLevels];
   bool doubling;
-  int lead;    ///< The longest lead.
-  int trail;   ///< The most taps beyond the lead; even.
-  int radius;  ///< How far the widest level reaches, in output pixels.
+  int lead;     ///< The longest lead.
+  int trail;    ///< The most taps beyond the lead; even.
+  int weights;  ///< How many all levels have; they follow one another.
+  int radius;   ///< How far the widest level reaches, in output pixels.
 
   /// The inputs behind `outputs` outputs, which must be a multiple of 4.
   CUDASIFT_HD int inputs(int outputs) const {

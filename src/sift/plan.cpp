@@ -65,7 +65,7 @@ void Plan::lay_out() {
     Octave& octave = octaves[index];
     octave.first_tile = tile_count;
     octave.offset = floats - std::ptrdiff_t{octave.pitch} * octave.rows.begin;
-    octave.level_stride = std::ptrdiff_t{octave.pitch} * octave.rows.size();
+    octave.level_stride = std::ptrdiff_t{octave.pitch} * round_up(octave.rows.size(), kStripRows);
     floats += octave.level_stride * (built.contains(index) ? levels() : 1);
     if (built.contains(index)) {
       tile_count += octave.tiles_across() * ceil_div(octave.rows.size(), kTileSide);

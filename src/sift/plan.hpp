@@ -20,6 +20,8 @@ inline constexpr int kBorder = 5;
 inline constexpr int kRowAlignment = 32;
 /// Octaves are divided into square tiles with this side.
 inline constexpr int kTileSide = 64;
+/// Tiles are divided into strips of this many rows. A level has room for whole strips.
+inline constexpr int kStripRows = 8;
 
 /// [begin, end)
 struct Range {
@@ -75,9 +77,9 @@ struct Plan {
   /// A pixel no further than this from zero is never a candidate.
   float candidate_threshold;
 
-  Range built = {};              ///< The octaves. The one after them has its level 0 alone.
-  Range owned = {0, kAllRows};   ///< The rows whose features count.
-  Range source_rows = {};        ///< Those of the source that the filters read.
+  Range built = {};             ///< The octaves. The one after them has its level 0 alone.
+  Range owned = {0, kAllRows};  ///< The rows whose features count.
+  Range source_rows = {};       ///< Those of the source that the filters read.
   int tile_count = 0;
   std::size_t pyramid_floats = 0;
 

@@ -6,8 +6,6 @@
 
 namespace cudasift::sift {
 
-/// A tile is divided into strips of this many rows.
-inline constexpr int kStripRows = 8;
 inline constexpr int kTilePixels = kTileSide * kTileSide;
 
 /// A pixel of a difference of Gaussians: level `layer + 1` minus level `layer`.
