@@ -94,6 +94,7 @@ TEST_P(Describe, TheEnqueuingCallDescribesTheCountedRowsOrAll) {
   DeviceFeatures features(rows, device());
   features.upload({expected.keypoints, std::vector<Descriptor>(rows)});
 
+  extractor.reserve(image.cols, image.rows);
   DeviceFeatures ten(10, device());
   ten.upload({std::vector<Keypoint>(10), {}});
   FeaturesView view = features;

@@ -118,6 +118,7 @@ TEST_P(EachOption, DetectionAlone) {
   output.upload(blank);
   FeaturesView keypoints_alone = output;
   keypoints_alone.descriptors = nullptr;
+  extractor.reserve(image.cols, image.rows);
   extractor.extract_async(image_view(image), keypoints_alone);
   EXPECT_TRUE(same_bytes(output.download(), {expected.keypoints, blank.descriptors}));
 }
