@@ -15,10 +15,11 @@ class ThreadTeam {
   explicit ThreadTeam(cpu::InstructionSet set) : set_(set) {}
 
   template <std::size_t N, class Terms>
-  Sums<N> sum(int count, const Terms& terms) const {
+  Sums<N> sum(int count, const Terms& given) const {
     Sums<N> total;
     cpu::vectorise(set_, [&](auto lanes) {
       constexpr int kLanes = lanes;
+      const Terms terms = given;  // Its captures then stay in registers, which lets GCC vectorise.
       float partial[N][kLanes] = {};
       const auto add = [&](int first, int width) {
 #pragma GCC unroll 1  // Unrolled, the loop would be gone before the vectoriser sees it.

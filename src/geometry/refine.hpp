@@ -71,7 +71,7 @@ CUDASIFT_HD Estimate refine_once(Team& team, const Pairs& pairs, const Estimate&
   // Brings an image's coordinates near 1, so that no determinant leaves the range of a float.
   const float unit = 256 * radius;
   const float per_unit = 1 / unit;
-  const Sums<kMoments> sums = team.template sum<kMoments>(pairs.count, [&](int i) {
+  const Sums<kMoments> sums = team.template sum<kMoments>(pairs.count, [=](int i) {
     const Transfer transfer(estimate.b_from_a, pairs[i]);
     const float score = agreement(transfer, radius);
     const auto scaled = [&](float length) { return score > 0 ? length * per_unit : 0; };

@@ -52,7 +52,7 @@ CUDASIFT_HD Flat dominant_line(Team& team, const Pairs& pairs, const Estimate& e
   constexpr int kRounds = 4;
   Flat flat{estimate.centre, Eigen::Matrix2f::Identity()};
   for (int round = 0; round < kRounds; ++round) {
-    const Sums<6> sums = team.template sum<6>(pairs.count, [&](int i) {
+    const Sums<6> sums = team.template sum<6>(pairs.count, [=](int i) {
       const Pair pair = pairs[i];
       const bool inlier = is_inlier(estimate, pair, threshold);
       const float u = inlier ? pair.bx - flat.origin.x() : 0;
