@@ -24,6 +24,7 @@ add_library(cudasift
   dispatch/dispatcher.cpp
   dispatch/scheduler.cpp
   dispatch/worker.cpp
+  dispatch/workspace.cpp
   sift/filters.cpp
   sift/plan.cpp
   sift/select.cpp

@@ -23,23 +23,35 @@ std::shared_ptr<Handle> share(std::unique_ptr<Handle, Destroy> owned, int device
   return {owned.release(), destroy};
 }
 
-}  // namespace
-
-std::optional<int> holder(const void* pointer) {
-  // The runtime's form of this query may create a context on the caller's current device.
-  static auto* const get_attributes =
-      driver_function<decltype(cuPointerGetAttributes)>("cuPointerGetAttributes");
-  if (pointer == nullptr || get_attributes == nullptr) return std::nullopt;
+// All zero for memory that the driver does not know.
+struct Attributes {
   unsigned type = 0;
   unsigned managed = 0;
   int device = 0;
+};
+
+// The runtime's form of this query may create a context on the caller's current device.
+Attributes attributes_of(const void* pointer) {
+  static auto* const get =
+      driver_function<decltype(cuPointerGetAttributes)>("cuPointerGetAttributes");
+  Attributes found;
+  if (pointer == nullptr || get == nullptr) return found;
   std::array keys{CU_POINTER_ATTRIBUTE_MEMORY_TYPE, CU_POINTER_ATTRIBUTE_IS_MANAGED,
                   CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL};
-  std::array<void*, keys.size()> values{&type, &managed, &device};
-  get_attributes(keys.size(), keys.data(), values.data(), reinterpret_cast<CUdeviceptr>(pointer));
-  if (type == CU_MEMORYTYPE_DEVICE || managed != 0) return device;
+  std::array<void*, keys.size()> values{&found.type, &found.managed, &found.device};
+  get(keys.size(), keys.data(), values.data(), reinterpret_cast<CUdeviceptr>(pointer));
+  return found;
+}
+
+}  // namespace
+
+std::optional<int> holder(const void* pointer) {
+  const Attributes found = attributes_of(pointer);
+  if (found.type == CU_MEMORYTYPE_DEVICE || found.managed != 0) return found.device;
   return std::nullopt;
 }
+
+bool is_pageable(const void* pointer) { return attributes_of(pointer).type == 0; }
 
 StreamMark mark(Stream stream, std::optional<int> device) {
   if (!device) CUDASIFT_CHECK(cudaGetDevice(&device.emplace()));

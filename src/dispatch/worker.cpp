@@ -16,12 +16,7 @@ Worker::Worker(const Options& options, Device device, int lanes, int namesakes)
       workspaces_(lanes, [this](int shares) { return make_workspace(shares); }) {}
 
 Features Worker::extract(const Request& request) {
-  const auto run = [&](Workspace& workspace) {
-    Extractor& extractor = workspace.extractor;
-    Stream stream = workspace.stream.get();
-    if (!request.detect_only) return extractor.extract(request.image, request.mask, stream);
-    return Features{extractor.detect(request.image, request.mask, stream), {}};
-  };
+  const auto run = [&](Workspace& workspace) { return workspace.extract(request); };
   const int shares = shares_for(request.image);
   try {
     return workspaces_.use(shares, run);
@@ -32,12 +27,10 @@ Features Worker::extract(const Request& request) {
   return workspaces_.use(lanes_, run);
 }
 
-std::unique_ptr<Worker::Workspace> Worker::make_workspace(int shares) const {
+std::unique_ptr<Workspace> Worker::make_workspace(int shares) const {
   Options options = gauge_.options();
   options.memory_limit = shares * share_bytes_;
-  return std::make_unique<Workspace>(
-      Workspace{device_.is_cuda() ? gpu::private_stream(device_.index()) : nullptr,
-                Extractor(options, device_)});
+  return std::make_unique<Workspace>(options, device_);
 }
 
 int Worker::shares_for(const ImageView& image) {

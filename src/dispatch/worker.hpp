@@ -7,12 +7,12 @@
 #include <cudasift/dispatcher.hpp>
 #include <cudasift/extractor.hpp>
 
-#include "core/handover.hpp"
 #include "dispatch/shared_budget.hpp"
+#include "dispatch/workspace.hpp"
 
 namespace cudasift::dispatch {
 
-/// One entry of a dispatcher's list: the extractors that its lanes borrow, within one memory limit.
+/// One entry of a dispatcher's list: the workspaces that its lanes borrow, within one memory limit.
 class Worker {
  public:
   /// Starts the device, whose memory limit `namesakes` workers share, this one among them.
@@ -22,11 +22,6 @@ class Worker {
   Features extract(const Request& request);
 
  private:
-  struct Workspace {
-    gpu::SharedStream stream;  // Null on the CPU.
-    Extractor extractor;
-  };
-
   std::unique_ptr<Workspace> make_workspace(int shares) const;
   int shares_for(const ImageView& image);
 

@@ -1,0 +1,51 @@
+#include "dispatch/workspace.hpp"
+
+#include <algorithm>
+#include <cstring>
+
+#include "core/job.hpp"
+#include "sift/grey.hpp"
+
+namespace cudasift::dispatch {
+
+Features Workspace::extract(const Request& request) {
+  const ImageView image = staged(request.image);
+  Stream stream = stream_for(request);
+  if (request.detect_only) return {extractor_.detect(image, request.mask, stream), {}};
+  return extractor_.extract(image, request.mask, stream);
+}
+
+// The driver copies pageable memory for one thread at a time; lanes copy to pinned memory together.
+ImageView Workspace::staged(const ImageView& given) {
+  constexpr std::size_t kMostPinnedBytes = std::size_t{64} << 20;
+  const Device device = extractor_.device();
+  if (!device.is_cuda() || !gpu::is_pageable(given.data)) return given;
+  ImageView image = make_job(extractor_.options(), device, given, {}).image;
+  const std::size_t row_bytes = sift::row_bytes(image);
+  const std::size_t bytes = row_bytes * image.height;
+  if (bytes > kMostPinnedBytes) return given;
+  if (staging_.size() < bytes) {
+    staging_ =
+        Buffer(std::clamp(2 * staging_.size(), bytes, kMostPinnedBytes), device, Memory::pinned);
+  }
+  for (int row = 0; row < image.height; ++row) {
+    std::memcpy(staging_.as<std::byte>() + row * row_bytes,
+                static_cast<const std::byte*>(image.data) + row * image.pitch, row_bytes);
+  }
+  image.data = staging_.data();
+  image.pitch = row_bytes;
+  return image;
+}
+
+// With no stream, the extractor takes its own for host memory, but the legacy one for a GPU's.
+// Streams are made only on need, as those of a device share a few hardware queues.
+Stream Workspace::stream_for(const Request& request) {
+  const Device device = extractor_.device();
+  if (!device.is_cuda() || !(gpu::holder(request.image.data) || gpu::holder(request.mask.data))) {
+    return nullptr;
+  }
+  if (!stream_) stream_ = gpu::private_stream(device.index());
+  return stream_.get();
+}
+
+}  // namespace cudasift::dispatch
