@@ -7,13 +7,17 @@
 #include <cudasift/extractor.hpp>
 
 #include "core/gpu.hpp"
+#include "core/job.hpp"
 #include "core/memory_limit.hpp"
 #include "core/require.hpp"
 #include "python/held.hpp"
-#include "sift/plan.hpp"
 
 namespace cudasift::python {
 namespace {
+
+int default_capacity(int width, int height) {
+  return sift::capacity_for(make_plan({}, width, height));
+}
 
 // An extractor whose waiting call can leave its result on the GPU.
 class ResidentExtractor : public Extractor {
@@ -51,7 +55,7 @@ class ResidentExtractor : public Extractor {
 
  private:
   int capacity_for(const ImageView& image, int rows) const {
-    return std::max({sift::default_capacity(image.width, image.height), densest_, rows});
+    return std::max({default_capacity(image.width, image.height), densest_, rows});
   }
 
   FeaturesView room_for(int rows) {
@@ -180,7 +184,7 @@ void bind_options(nb::module_& module) {
 void bind_extractor(nb::module_& module) {
   bind_views(module);
   bind_options(module);
-  module.def("default_capacity", &sift::default_capacity);
+  module.def("default_capacity", &default_capacity);
   nb::class_<HeldExtractor>(module, "Extractor")
       .def(nb::init<const Options&, Device>())
       .def("reserve",
