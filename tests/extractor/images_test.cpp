@@ -160,11 +160,9 @@ TEST_P(Images, SlowLongStripsHaveParity) {
 // corners of a huge canvas as on a small one. The shifts keep the phase of every octave compared.
 TEST_P(Images, SlowHundredMegapixelsAreNotShrunk) {
   const cv::Size huge(12'000, 9'000);
-  Extractor extractor({}, device());
-  if (extractor.workspace_bytes(huge.width, huge.height) >
-      device_info(device()).memory_bytes / 4 * 3) {
-    GTEST_SKIP() << "too little memory";
-  }
+  // Whole where a card has the room, and in stripes on the CPU.
+  const std::size_t limit = device().is_cuda() ? 0 : std::size_t{2} << 30;
+  Extractor extractor(options_with(&Options::memory_limit, limit), device());
   const cv::Mat tile = photograph();
   const cv::Rect place({256, 256}, tile.size());
   const auto features_at = [&](const Features& features, cv::Point shift) {

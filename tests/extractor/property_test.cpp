@@ -109,5 +109,29 @@ TEST_P(RandomInput, GivesOneResultThroughEveryCall) {
   }
 }
 
+TEST_P(RandomInput, SlowStripesGiveTheBytesOfTheWhole) {
+  cv::RNG random(3);
+  for (int trial = 0; trial < 20; ++trial) {
+    const cv::Size size(random.uniform(40, 200), random.uniform(2'000, 3'000));
+    const cv::Mat grey = blurred_noise(size, trial + 1, random.uniform(1.5, 5.0));
+    const cv::Mat image = in_random_layout(grey, random);
+    const cv::Mat mask = random(2) == 0 ? cv::Mat() : blurred_noise(size, trial + 100) > 120;
+    Options options = random_options(random);
+    options.max_features = random(2) * random.uniform(1, 300);
+    Extractor whole(options, device());
+    options.memory_limit =
+        whole.workspace_bytes(size.width, size.height) * random.uniform(6, 10) / 10;
+    Extractor striped(options, device());
+    SCOPED_TRACE(testing::Message()
+                 << size << ", " << options << ", limit " << options.memory_limit);
+
+    const ImageView view = image_view(image, 255);
+    const Features expected = whole.extract(view, mask_view(mask));
+    EXPECT_TRUE(same_bytes(striped.extract(view, mask_view(mask)), expected));
+    EXPECT_TRUE(
+        same_bytes({expected.keypoints, striped.describe(view, expected.keypoints)}, expected));
+  }
+}
+
 }  // namespace
 }  // namespace cudasift::test
