@@ -131,6 +131,8 @@ def locate(array: Array, name: str) -> tuple[Array, Place]:
         return array, _place(_Cupy, cupy, array.device.id)
     if hasattr(array, "__array__") or hasattr(array, "__array_interface__"):
         return np.asarray(array), HOST
+    if hasattr(array, "__dlpack__"):
+        return np.from_dlpack(array), HOST
     raise TypeError(
         f"{name} is a {type(array).__name__}; it must be a NumPy, PyTorch or CuPy array"
     )

@@ -4,6 +4,7 @@ import pickle
 import subprocess
 import sys
 import threading
+import types
 from concurrent.futures import ThreadPoolExecutor
 
 import cv2
@@ -76,6 +77,13 @@ def test_any_strided_view_gives_the_result_of_its_copy(device, image):
         ]
         view = view.swapaxes(0, 1) if random.random() < 0.2 else view
         assert_same(*[extractor.extract(each, channels="rgb") for each in (view, view.copy())])
+
+
+def test_reads_any_array_in_host_memory(image):
+    expected = cudasift.extract(image)
+    for protocol in (["__array_interface__"], ["__dlpack__", "__dlpack_device__"]):
+        foreign = types.SimpleNamespace(**{name: getattr(image, name) for name in protocol})
+        assert_same(cudasift.extract(foreign), expected)
 
 
 def test_reads_each_order_of_colours(device, image):
