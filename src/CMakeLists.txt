@@ -50,6 +50,7 @@ if(CUDASIFT_CUDA)
     cuda/describe.cu
     cuda/download.cpp
     cuda/extrema.cu
+    cuda/filter_tables.cpp
     cuda/handover.cpp
     cuda/keypoints.cu
     cuda/orient.cu

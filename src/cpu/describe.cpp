@@ -32,7 +32,7 @@ void add_votes(const sift::DescriptorWindow& window, const GradientBatch& batch,
     const sift::DescriptorVote vote = window.vote(batch.dx[i], batch.dy[i], batch.gradient(i));
     const float row = sift::clamp(vote.row + sift::kReachInCells, 0.F, kLastPosition);
     const float column = sift::clamp(vote.column + sift::kReachInCells, 0.F, kLastPosition);
-    const float bin = vote.bin + kDirectionBins;
+    const float bin = vote.direction + (2 * kDirectionBins - window.turn_in_bins);
     const int whole_row = static_cast<int>(row);
     const int whole_column = static_cast<int>(column);
     const int whole_bin = static_cast<int>(bin);

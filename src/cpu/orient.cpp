@@ -8,21 +8,22 @@ namespace cudasift::cpu {
 namespace {
 
 using sift::kOrientationBins;
+using sift::kVoteSlots;
 
 // Neighbours vote for the same bin, and one histogram would make each addition wait for the last.
 constexpr int kCopies = 4;
 
 void add_votes(const sift::OrientationWindow& window, const GradientBatch& batch,
-               float (&copies)[kCopies][kOrientationBins]) {
-  alignas(64) int bins[GradientBatch::kPadded];
+               float (&copies)[kCopies][kVoteSlots]) {
+  alignas(64) int slots[GradientBatch::kPadded];
   alignas(64) float weights[GradientBatch::kPadded];
   for (int i = 0; i < batch.count; ++i) {
-    const sift::OrientationVote vote = window.vote(batch.dx[i], batch.dy[i], batch.gradient(i));
-    bins[i] = vote.bin;
-    weights[i] = vote.weight;
+    slots[i] = sift::vote_slot(batch.gradient(i));
+    weights[i] = batch.gradient(i).magnitude() *
+                 window.fade(batch.dx[i] * batch.dx[i] + batch.dy[i] * batch.dy[i]);
   }
   for (int i = 0; i < batch.count; i += kCopies) {
-    for (int copy = 0; copy < kCopies; ++copy) copies[copy][bins[i + copy]] += weights[i + copy];
+    for (int copy = 0; copy < kCopies; ++copy) copies[copy][slots[i + copy]] += weights[i + copy];
   }
 }
 
@@ -31,16 +32,16 @@ void add_votes(const sift::OrientationWindow& window, const GradientBatch& batch
 void orient(InstructionSet instruction_set, const sift::Plan& plan, float* pyramid,
             const sift::Extremum& extremum, std::vector<Keypoint>& keypoints) {
   const sift::OrientationWindow window(plan, pyramid, extremum);
-  float copies[kCopies][kOrientationBins] = {};
+  float copies[kCopies][kVoteSlots] = {};
   vectorise(instruction_set, [&](auto lanes) {
     for_each_batch<decltype(lanes)::value>(
         window.level, extremum.x, extremum.y, window.rows, [&](int) { return window.columns; },
         [&](const GradientBatch& batch) { add_votes(window, batch, copies); });
   });
 
-  float votes[kOrientationBins] = {};
+  float votes[kVoteSlots] = {};
   for (const auto& copy : copies) {
-    for (int bin = 0; bin < kOrientationBins; ++bin) votes[bin] += copy[bin];
+    for (int slot = 0; slot < kVoteSlots; ++slot) votes[slot] += copy[slot];
   }
   float smoothed[kOrientationBins];
   for (int bin = 0; bin < kOrientationBins; ++bin) smoothed[bin] = sift::smoothed_bin(votes, bin);

@@ -137,7 +137,7 @@ void store(const float* tile, const sift::Site& corner, const sift::Plane& plane
 }
 
 int most_inputs(const sift::FilterSets& sets, int outputs) {
-  return std::max(sets.first.inputs(outputs), sets.later.inputs(outputs));
+  return std::max(sets[sift::kFirst].inputs(outputs), sets[sift::kLater].inputs(outputs));
 }
 
 }  // namespace
@@ -161,12 +161,12 @@ TileBuilder::TileBuilder(const sift::FilterBank& filters, InstructionSet instruc
 
 void TileBuilder::load(const sift::Plane& source, const sift::Axis& across,
                        const sift::Axis& down) {
-  const int width = across.filters->inputs(kWidth);
+  const int width = filters_.sets[across.filters].inputs(kWidth);
   const bool is_direct = across.is_direct(width);
   if (!is_direct) {
     for (int x = 0; x < width; ++x) columns_[x] = across.pixels(x);
   }
-  for (int y = 0; y < down.filters->inputs(kHeight); ++y) {
+  for (int y = 0; y < filters_.sets[down.filters].inputs(kHeight); ++y) {
     const float* near = source.row(down.pixels(y).near);
     const float* far = source.row(down.pixels(y).far);
     const auto column = [&](int x) { return sift::interpolate(near[x], far[x]); };
@@ -189,18 +189,20 @@ void TileBuilder::build(const sift::Plan& plan, float* pyramid, const sift::Plan
   const sift::Axis across = make_axis(filters_.sets, kind, corner.x, kWidth, source.width);
   const sift::Axis down = make_axis(filters_.sets, kind, corner.y, kHeight, source.height);
   const int rows = std::min(kHeight, plan.octaves[corner.octave].height - corner.y);
-  const int phases = down.filters->doubling ? 2 : 1;
+  const sift::FilterSet& across_set = filters_.sets[across.filters];
+  const sift::FilterSet& down_set = filters_.sets[down.filters];
+  const int phases = down_set.doubling ? 2 : 1;
   load(source, across, down);
 
   for (int level = 0; level < plan.levels(); ++level) {
-    const Filter& horizontal = across.filters->levels[level];
-    const Filter& vertical = down.filters->levels[level];
-    const float* input = input_ + (down.filters->lead - vertical.lead) * input_pitch_ +
-                         (across.filters->lead - horizontal.lead);
+    const Filter& horizontal = across_set.levels[level];
+    const Filter& vertical = down_set.levels[level];
+    const float* input = input_ + (down_set.lead - vertical.lead) * input_pitch_ +
+                         (across_set.lead - horizontal.lead);
     const float* weights = &filters_.weights[horizontal.offset];
     for (int y = 0; y < round_up(rows, kSums) / phases + vertical.taps; ++y) {
       float* output = filtered_rows_ + y * kWidth;
-      if (across.filters->doubling) {
+      if (across_set.doubling) {
         double_row<N>(input + y * input_pitch_, weights, horizontal.taps, output);
       } else {
         filter_row<N>(input + y * input_pitch_, weights, horizontal.taps, output);

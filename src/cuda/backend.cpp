@@ -46,10 +46,10 @@ class CudaBackend final : public Backend {
  public:
   CudaBackend(const Options& options, int device)
       : device_(device), card_(load_kernels(device)), download_(device) {
-    const sift::FilterBank bank(options);
-    filters_ = bank.sets;
-    weights_ = Buffer(bank.weights.size() * sizeof(float), Device::cuda(device));
-    weights_.write(bank.weights.data(), weights_.size(), 0, private_stream_.get());
+    const FilterTables tables(options);
+    filters_ = tables.filters;
+    tables_ = Buffer(tables.entries.size() * sizeof(TableEntry), Device::cuda(device));
+    tables_.write(tables.entries.data(), tables_.size(), 0, private_stream_.get());
   }
 
   std::size_t workspace_bytes(const sift::Plan& plan, int capacity) const override {
@@ -139,7 +139,7 @@ class CudaBackend final : public Backend {
                       ? staged(job.image, sift::row_bytes(job.image), plan.source_rows,
                                call.workspace.staged_image, call.stream)
                       : job.image);
-    build_pyramid(call, filters_, weights_.as<float>());
+    build_pyramid(call, filters_, tables_.as<TableEntry>());
     if (job.next_base == nullptr) return;
     const sift::Plane base = plan.level(call.workspace.pyramid, plan.built.end, 0);
     const sift::Range rows = plan.next_base_rows();
@@ -162,8 +162,8 @@ class CudaBackend final : public Backend {
 
   int device_;
   Card card_;
-  sift::FilterSets filters_{};
-  Buffer weights_;
+  TileFilters filters_{};
+  Buffer tables_;
   Download download_;
   OwnedStream private_stream_ = make_stream();
   UseOrder order_;

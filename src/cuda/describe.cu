@@ -38,7 +38,6 @@ class RunDealer {
       : warp_(warp), row_before_(top - 1), top_(top) {
     const int y = top + warp.thread_rank();
     const sift::Span pixels = y <= window.rows.last ? window.columns(y) : sift::Span{0, -1};
-    if (pixels.size() > 0) prefetch(window.level.row(y), pixels);
     const sift::Span runs = runs_over(pixels);
     // An empty row takes one number too, so that no two rows start at the same one.
     const int count = pixels.size() > 0 ? runs.size() : y <= window.rows.last;
@@ -75,22 +74,26 @@ class RunDealer {
 
 __device__ void cast_votes(const sift::DescriptorWindow& window, RunDealer::Run run,
                            PackedVote (&votes)[kRun]) {
-  const GradientRun gradients(window.level, run.x, run.y);
+  const GradientRun gradients(window.level.row(run.y) + run.x, window.level.pitch);
   const auto dx = static_cast<float>(run.x - window.x);
   const auto dy = static_cast<float>(run.y - window.y);
 #pragma unroll
-  for (int i = 0; i < kRun; ++i) {
-    // A pixel outside the window has no share in any cell, so only the level's edge needs a test.
-    sift::DescriptorVote vote = window.vote(dx + i, dy, gradients.at[i]);
-    if (run.x + i == 0 || run.x > window.level.width - 2 - i) vote.weight = 0;
-    votes[i] = PackedVote(vote);
+  for (int i = 0; i < kRun; ++i) votes[i] = PackedVote(window.vote(dx + i, dy, gradients.at[i]));
+
+  // A pixel outside the window has no share in any cell, so only the level's edge needs a test.
+  const sift::Span inner{1, window.level.width - 2};
+  if (__builtin_expect(run.x == 0 || run.x > inner.last - (kRun - 1), 0)) {
+#pragma unroll
+    for (int i = 0; i < kRun; ++i) {
+      if (!inner.contains(run.x + i)) votes[i].direction_and_weight = {};
+    }
   }
 }
 
 __device__ void describe_one(const Warp& warp, const sift::DescriptorWindow& window, bool root,
                              Descriptor& descriptor) {
   const int lane = warp.thread_rank();
-  VoteMatrix matrix(lane);
+  VoteMatrix matrix(lane, window.turn_in_bins);
   for (int top = window.rows.first; top <= window.rows.last; top += kWarpSize) {
     for (RunDealer dealer(warp, window, top); dealer.has_more();) {
       const RunDealer::Run run = dealer.deal();

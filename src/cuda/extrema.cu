@@ -1,6 +1,7 @@
-// From candidates to a list of extrema. Both kernels take one part of a bitmap a block, and one
-// site a thread. Passing through the second bitmap orders the extrema and drops their duplicates.
+// From candidates to a list of extrema. Both kernels give a thread one site of a bitmap.
+// Passing through the second bitmap orders the extrema and drops their duplicates.
 
+#include "cuda/candidates.cuh"
 #include "cuda/launch.cuh"
 #include "cuda/ordering.cuh"
 #include "cuda/stages.hpp"
@@ -9,21 +10,28 @@ namespace cudasift::gpu {
 namespace {
 
 #ifndef FIT_THREADS
-#define FIT_THREADS 256
+#define FIT_THREADS 128
 #endif
 constexpr int kThreads = FIT_THREADS;
 
 __global__ void __launch_bounds__(kThreads)
     settle_kernel(const __grid_constant__ sift::Plan plan, Workspace workspace, MaskView mask) {
   follow_previous_kernel();
-  for_each_site<kThreads>(plan, workspace.candidates, [&](sift::Site site, int /*rank*/) {
-    if (!sift::settle(plan, workspace.pyramid, mask, site)) return;
-    const std::int64_t number = sift::site_number(plan, site);
-    const unsigned bit = 1U << number % 32;
-    if ((atomicOr(&workspace.settled[number / 32], bit) & bit) == 0) {
-      atomicAdd(&workspace.settled_in_part[number / kSitesPerPart], 1);
-    }
-  });
+  // Texture comes in clumps, so a block takes small pieces from all over the bitmap.
+  constexpr int kPiece = 1024;
+  const auto place = [](int bit) {
+    return (std::int64_t{bit / kPiece} * gridDim.x + blockIdx.x) * kPiece + bit % kPiece;
+  };
+  for_each_bit<kThreads>(workspace.candidates, site_count(plan), place,
+                         [&](std::int64_t candidate, int) {
+                           sift::Site site = candidate_site(plan, candidate);
+                           if (!sift::settle(plan, workspace.pyramid, mask, site)) return;
+                           const std::int64_t number = sift::site_number(plan, site);
+                           const unsigned bit = 1U << number % 32;
+                           if ((atomicOr(&workspace.settled[number / 32], bit) & bit) == 0) {
+                             atomicAdd(&workspace.settled_in_part[number / kSitesPerPart], 1);
+                           }
+                         });
 }
 
 __global__ void __launch_bounds__(kThreads)
@@ -32,12 +40,14 @@ __global__ void __launch_bounds__(kThreads)
   const bool is_last = blockIdx.x == gridDim.x - 1;
   if (workspace.settled_in_part[blockIdx.x] == 0 && !is_last) return;
   const int first = sum_of<kThreads>(workspace.settled_in_part, blockIdx.x);
-  const int count =
-      for_each_site<kThreads>(plan, workspace.settled, [&](sift::Site site, int rank) {
-        if (first + rank >= workspace.capacity) return;
-        const sift::Fit fit(sift::Cube(plan, workspace.pyramid, site));
-        workspace.extrema[first + rank] = {sift::make_extremum(plan, site, fit), 1, 0};
-      });
+  const auto place = [](int bit) { return std::int64_t{blockIdx.x} * kSitesPerPart + bit; };
+  const auto list = [&](std::int64_t number, int rank) {
+    if (first + rank >= workspace.capacity) return;
+    const sift::Site site = sift::numbered_site(plan, number);
+    const sift::Fit fit(sift::Cube(plan, workspace.pyramid, site));
+    workspace.extrema[first + rank] = {sift::make_extremum(plan, site, fit), 1, 0};
+  };
+  const int count = for_each_bit<kThreads>(workspace.settled, site_count(plan), place, list);
   if (is_last && threadIdx.x == 0) workspace.totals->extrema = first + count;
 }
 

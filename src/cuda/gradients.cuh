@@ -12,11 +12,10 @@ inline constexpr int kRun = 4;
 struct GradientRun {
   sift::Gradient at[kRun];
 
-  __device__ GradientRun(const sift::Plane& level, int x, int y) {
-    const float* pixels = level.row(y) + x;
-    const float4 above = *reinterpret_cast<const float4*>(pixels - level.pitch);
+  __device__ GradientRun(const float* pixels, int pitch) {
+    const float4 above = *reinterpret_cast<const float4*>(pixels - pitch);
     const float4 row = *reinterpret_cast<const float4*>(pixels);
-    const float4 below = *reinterpret_cast<const float4*>(pixels + level.pitch);
+    const float4 below = *reinterpret_cast<const float4*>(pixels + pitch);
     at[0] = {row.y - pixels[-1], above.x - below.x};
     at[1] = {row.z - row.x, above.y - below.y};
     at[2] = {row.w - row.y, above.z - below.z};
@@ -27,16 +26,6 @@ struct GradientRun {
 /// The runs that cover some pixels, counted from the row's start.
 __device__ inline sift::Span runs_over(sift::Span pixels) {
   return {pixels.first / kRun, pixels.last / kRun};
-}
-
-/// Asks for a row's pixels ahead of their use, so that a window waits for memory only once.
-__device__ inline void prefetch(const float* row, sift::Span pixels) {
-#ifdef PREFETCH
-  constexpr int kFloatsPerFetch = PREFETCH;
-  for (int x = pixels.first & -kFloatsPerFetch; x <= pixels.last; x += kFloatsPerFetch) {
-    asm volatile("prefetch.global.L2 [%0];" ::"l"(row + x));
-  }
-#endif
 }
 
 }  // namespace cudasift::gpu

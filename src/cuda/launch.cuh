@@ -19,14 +19,11 @@ struct LaunchShape {
   bool chained = false;
 };
 
-/// Waits for the stream's previous kernel, and lets the next one start if it is chained. That hides
-/// the gap between kernels (programmatic dependent launch).
+/// Waits for the stream's previous kernel. A chained kernel is made ready while that one
+/// drains, which hides the gap between them (programmatic dependent launch).
 __device__ inline void follow_previous_kernel() {
 #if __CUDA_ARCH__ >= 900
   cudaGridDependencySynchronize();
-#ifndef NO_TRIGGER
-  cudaTriggerProgrammaticLaunchCompletion();
-#endif
 #endif
 }
 

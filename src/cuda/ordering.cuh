@@ -31,24 +31,25 @@ __device__ int sum_of(const int* values, int count) {
   return block_scan<Threads>(sum).total;
 }
 
-/// Calls `visit(site, rank)` for each site that is set in part `blockIdx.x` of a bitmap, where
-/// `rank` counts those before it in the part. Returns their number. Sites are sparse, so they go
-/// through a queue that gives each thread one.
-template <int Threads, class Visit>
-__device__ int for_each_site(const sift::Plan& plan, const std::uint32_t* bitmap, Visit visit) {
-  constexpr int kSitesPerThread = kSitesPerPart / Threads;
-  constexpr int kWords = kSitesPerThread / 32;
+/// Calls `visit(bit, rank)` for each set bit among the kSitesPerPart that the block takes from a
+/// bitmap of `size` bits, where `rank` counts those before it. Returns their number.
+/// `place(i)` is where the block's bit i lies, and must keep each thread's share together.
+///
+/// Set bits are sparse, so they go through a queue that gives each thread one.
+template <int Threads, class Place, class Visit>
+__device__ int for_each_bit(const std::uint32_t* bitmap, std::int64_t size, Place place,
+                            Visit visit) {
+  constexpr int kBitsPerThread = kSitesPerPart / Threads;
+  constexpr int kWords = kBitsPerThread / 32;
   constexpr int kQueueLength = 1024;
   __shared__ std::uint16_t queue[kQueueLength];
 
-  const std::int64_t part_start = std::int64_t{blockIdx.x} * kSitesPerPart;
-  const int own_start = threadIdx.x * kSitesPerThread;
+  const int own_start = threadIdx.x * kBitsPerThread;
   struct alignas(16) Words {
     std::uint32_t at[kWords];
   } words{};
-  if (part_start + own_start < sift::site_count(plan)) {
-    words = *reinterpret_cast<const Words*>(bitmap + (part_start + own_start) / 32);
-  }
+  if (place(own_start) < size)
+    words = *reinterpret_cast<const Words*>(bitmap + place(own_start) / 32);
   int count = 0;
   for (const std::uint32_t word : words.at) count += __popc(word);
   auto [rank, total] = block_scan<Threads>(count);
@@ -63,7 +64,7 @@ __device__ int for_each_site(const sift::Plan& plan, const std::uint32_t* bitmap
     }
     __syncthreads();
     for (int i = begin + threadIdx.x; i < end; i += Threads) {
-      visit(sift::numbered_site(plan, part_start + queue[i - begin]), i);
+      visit(place(queue[i - begin]), i);
     }
     __syncthreads();
   }

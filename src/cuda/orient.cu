@@ -1,5 +1,5 @@
-// A team of lanes takes one extremum. Each lane votes into a histogram of its own, so there are no
-// atomics and the sums are the same on every run.
+// A warp takes one extremum. Each lane votes into a histogram of its own, so there are no atomics
+// and the sums are the same on every run.
 
 #include <cooperative_groups.h>
 #include <cooperative_groups/reduce.h>
@@ -15,97 +15,123 @@ namespace {
 
 namespace cg = cooperative_groups;
 using sift::kOrientationBins;
+using sift::kVoteSlots;
+using Warp = cg::thread_block_tile<kWarpSize>;
 
-#ifndef ORIENT_LANES
-#define ORIENT_LANES 32
+#ifndef ORIENT_UNROLL
+#define ORIENT_UNROLL 1
 #endif
-constexpr int kLanes = ORIENT_LANES;
+constexpr int kUnroll = ORIENT_UNROLL;
 constexpr int kThreads = 128;
-constexpr int kTeams = kThreads / kLanes;
+constexpr int kWarps = kThreads / kWarpSize;
 constexpr int kBlocksPerMultiprocessor = 8;
-constexpr int kBinsPerLane = ceil_div(kOrientationBins, kLanes);
-using Team = cg::thread_block_tile<kLanes>;
+constexpr int kBinsPerLane = ceil_div(kOrientationBins, kWarpSize);
 
-// A column for each thread, so that voting never conflicts on a bank.
-using Ballots = float[kOrientationBins][kThreads];
+struct alignas(16) Histograms {
+  float ballots[kVoteSlots][kWarpSize];  // A column a lane, so voting never conflicts on a bank.
+  float votes[kVoteSlots];
+  float smoothed[kOrientationBins];
+};
 
-__device__ void cast_votes(const Team& team, const sift::OrientationWindow& window,
-                           const sift::Extremum& extremum, Ballots& ballots) {
+// A lane keeps to one run of columns, so their fading is worked out once. The warp covers as many
+// rows at a time as it can.
+__device__ void cast_votes(int lane, const sift::OrientationWindow& window,
+                           const sift::Extremum& extremum, Histograms& histograms) {
   const sift::Span runs = runs_over(window.columns);
-  for (int y = window.rows.first + team.thread_rank(); y <= window.rows.last; y += kLanes) {
-    prefetch(window.level.row(y), window.columns);
-  }
-  for (int task = team.thread_rank(); task < runs.size() * window.rows.size(); task += kLanes) {
-    const int row = small_quotient(task, runs.size());
-    const int x = (runs.first + task - row * runs.size()) * kRun;
-    const int y = window.rows.first + row;
-    const GradientRun run(window.level, x, y);
-    const auto dx = static_cast<float>(x - extremum.x);
-    const auto dy = static_cast<float>(y - extremum.y);
+  const int across = min(runs.size(), kWarpSize);
+  const int down = small_quotient(kWarpSize, across);
+  const int row = small_quotient(lane, across);
+  if (row >= down) return;
+  for (int run = runs.first + lane - row * across; run <= runs.last; run += across) {
+    float column_fades[kRun];
 #pragma unroll
     for (int i = 0; i < kRun; ++i) {
-      const sift::OrientationVote vote = window.vote(dx + i, dy, run.at[i]);
-      ballots[vote.bin][threadIdx.x] += window.columns.contains(x + i) ? vote.weight : 0;
+      const float dx = static_cast<float>(run * kRun - extremum.x) + i;
+      column_fades[i] = window.columns.contains(run * kRun + i) ? window.fade(dx * dx) : 0;
+    }
+    const float* pixels = window.level.row(window.rows.first + row) + run * kRun;
+    const auto last_dy = static_cast<float>(window.rows.last - extremum.y);
+#pragma unroll kUnroll
+    for (auto dy = static_cast<float>(window.rows.first + row - extremum.y); dy <= last_dy;
+         dy += static_cast<float>(down), pixels += down * window.level.pitch) {
+      const GradientRun gradients(pixels, window.level.pitch);
+      const float row_fade = window.fade(dy * dy);
+#pragma unroll
+      for (int i = 0; i < kRun; ++i) {
+        histograms.ballots[vote_slot(gradients.at[i])][lane] +=
+            gradients.at[i].magnitude() * (row_fade * column_fades[i]);
+      }
     }
   }
 }
 
-// Adds up the team's columns and clears them. Lanes start at different columns to spare the banks.
-__device__ void count_votes(const Team& team, Ballots& ballots, float* votes) {
-  constexpr int kVectors = kLanes / 4;
-  for (int bin = team.thread_rank(); bin < kOrientationBins; bin += kLanes) {
-    auto* columns = reinterpret_cast<float4*>(&ballots[bin][team.meta_group_rank() * kLanes]);
-    float sum = 0;
+// Adds up the lanes' columns and clears them. Lanes start at different columns to spare the banks.
+__device__ void count_votes(const Warp& warp, Histograms& histograms) {
+  constexpr int kVectors = kWarpSize / 4;
+  const int lane = warp.thread_rank();
+  const auto take = [&](int slot, int vector) {
+    float4& four = reinterpret_cast<float4*>(histograms.ballots[slot])[vector];
+    const float sum = (four.x + four.y) + (four.z + four.w);
+    four = {};
+    return sum;
+  };
+  float sum = 0;
 #pragma unroll
-    for (int i = 0; i < kVectors; ++i) {
-      float4& four = columns[(i + bin) % kVectors];
-      sum += (four.x + four.y) + (four.z + four.w);
-      four = {};
-    }
-    votes[bin] = sum;
-  }
+  for (int i = 0; i < kVectors; ++i) sum += take(lane, i ^ lane % kVectors);
+  histograms.votes[lane] = sum;
+
+  // The slots that are left get four lanes each.
+  const int slot = kWarpSize + lane / 4;
+  sum = slot < kVoteSlots ? take(slot, lane % 4) + take(slot, lane % 4 + 4) : 0;
+  sum = cg::reduce(cg::tiled_partition<4>(warp), sum, cg::plus<float>());
+  if (slot < kVoteSlots && lane % 4 == 0) histograms.votes[slot] = sum;
 }
 
 // Returns the highest bin.
-__device__ float smooth(const Team& team, const float* votes, float* smoothed) {
+__device__ float smooth(const Warp& warp, Histograms& histograms) {
   float highest = 0;
-  for (int bin = team.thread_rank(); bin < kOrientationBins; bin += kLanes) {
-    smoothed[bin] = sift::smoothed_bin(votes, bin);
-    highest = max(highest, smoothed[bin]);
+  for (int bin = warp.thread_rank(); bin < kOrientationBins; bin += kWarpSize) {
+    histograms.smoothed[bin] = sift::smoothed_bin(histograms.votes, bin);
+    highest = max(highest, histograms.smoothed[bin]);
   }
   // The bits of floats that are not negative sort as integers, which reduce in one instruction.
-  return __int_as_float(cg::reduce(team, __float_as_int(highest), cg::greater<int>()));
+  return __int_as_float(cg::reduce(warp, __float_as_int(highest), cg::greater<int>()));
 }
 
-__device__ void record_peaks(const Team& team, const float* smoothed, float highest, int index,
+__device__ void record_peaks(const Warp& warp, const float* smoothed, float highest, int index,
                              const Workspace& workspace) {
-  const int lane = team.thread_rank();
+  const int lane = warp.thread_rank();
   float angles[kBinsPerLane];
   int ranks[kBinsPerLane];
   int count = 0;
 #pragma unroll
   for (int i = 0; i < kBinsPerLane; ++i) {
-    const int bin = i * kLanes + lane;
+    const int bin = i * kWarpSize + lane;
     const bool is_peak =
         bin < kOrientationBins && sift::find_peak(smoothed, bin, highest, angles[i]);
-    const unsigned peaks = team.ballot(is_peak);
+    const unsigned peaks = warp.ballot(is_peak);
     ranks[i] = is_peak ? count + __popc(peaks & ((1U << lane) - 1)) : -1;
     count += __popc(peaks);
   }
 
-  // Where further angles go depends on the run, but list_keypoints puts them back in order.
   OrientedExtremum& entry = workspace.extrema[index];
+#pragma unroll
+  for (int i = 0; i < kBinsPerLane; ++i) {
+    if (ranks[i] == 0) entry.extremum.keypoint.angle = angles[i];
+  }
+  if (count == 1) return;
+
+  // Where further angles go depends on the run, but list_keypoints puts them back in order.
   int second = 0;
-  if (count != 1 && lane == 0) {
+  if (lane == 0) {
     second = atomicAdd(&workspace.totals->more_angles, max(count - 1, 0));
     atomicAdd(&workspace.surplus_in_part[index / kExtremaPerPart], count - 1);
     entry.angle_count = count;
     entry.second_angle = second;
   }
-  second = team.shfl(second, 0);
+  second = warp.shfl(second, 0);
 #pragma unroll
   for (int i = 0; i < kBinsPerLane; ++i) {
-    if (ranks[i] == 0) entry.extremum.keypoint.angle = angles[i];
     const int slot = second + ranks[i] - 1;
     if (ranks[i] > 0 && slot < workspace.capacity) workspace.more_angles[slot] = angles[i];
   }
@@ -113,32 +139,31 @@ __device__ void record_peaks(const Team& team, const float* smoothed, float high
 
 __global__ void __launch_bounds__(kThreads, kBlocksPerMultiprocessor)
     orient_kernel(const __grid_constant__ sift::Plan plan, Workspace workspace) {
-  __shared__ alignas(16) Ballots ballots;
-  __shared__ float histograms[kTeams][2][kOrientationBins];
-  const Team team = cg::tiled_partition<kLanes>(cg::this_thread_block());
-  auto& [votes, smoothed] = histograms[team.meta_group_rank()];
-  for (auto& bin : ballots) bin[threadIdx.x] = 0;
+  __shared__ Histograms of_warps[kWarps];
+  const Warp warp = cg::tiled_partition<kWarpSize>(cg::this_thread_block());
+  const int warp_index = uniform(threadIdx.x / kWarpSize);
+  Histograms& histograms = of_warps[warp_index];
+  for (auto& slot : histograms.ballots) slot[warp.thread_rank()] = 0;
 
   follow_previous_kernel();
   const int count = workspace.totals->extrema;
   if (count > workspace.capacity) return;
-  for (int index = blockIdx.x * kTeams + team.meta_group_rank(); index < count;
-       index += gridDim.x * kTeams) {
+  for (int index = blockIdx.x * kWarps + warp_index; index < count; index += gridDim.x * kWarps) {
     const sift::Extremum extremum = workspace.extrema[index].extremum;
-    cast_votes(team, sift::OrientationWindow(plan, workspace.pyramid, extremum), extremum, ballots);
-    team.sync();
-    count_votes(team, ballots, votes);
-    team.sync();
-    const float highest = smooth(team, votes, smoothed);
-    team.sync();
-    record_peaks(team, smoothed, highest, index, workspace);
+    cast_votes(warp.thread_rank(), {plan, workspace.pyramid, extremum}, extremum, histograms);
+    warp.sync();
+    count_votes(warp, histograms);
+    warp.sync();
+    const float highest = smooth(warp, histograms);
+    warp.sync();
+    record_peaks(warp, histograms.smoothed, highest, index, workspace);
   }
 }
 
 }  // namespace
 
 void orient(const Call& call) {
-  const int blocks = std::min(ceil_div(call.workspace.capacity, kTeams),
+  const int blocks = std::min(ceil_div(call.workspace.capacity, kWarps),
                               call.card.multiprocessors * kBlocksPerMultiprocessor);
   launch("orient", orient_kernel, {dim3(blocks), kThreads, 0, call.card.can_chain}, call.stream,
          call.plan, call.workspace);

@@ -11,26 +11,47 @@ namespace cudasift::gpu {
 namespace {
 
 #ifndef PYR_BLOCKS
-#define PYR_BLOCKS 3
+#define PYR_BLOCKS 4
 #endif
+// As many as the registers allow, and with the default options the shared memory of an H100.
+constexpr int kBlocksPerMultiprocessor = PYR_BLOCKS;
 
-template <bool HoldsAll>
-__global__ void __launch_bounds__(kTileThreads, HoldsAll ? PYR_BLOCKS : 1)
+template <bool Sliced>
+__global__ void __launch_bounds__(kTileThreads, Sliced ? 1 : kBlocksPerMultiprocessor)
     pyramid_kernel(const __grid_constant__ PyramidArguments arguments) {
-  extern __shared__ Quad shared[];
-  const Tile<HoldsAll> tile(arguments, blockIdx.x, shared);
-  tile.prepare();
+  extern __shared__ Rims shared[];
+  Tile<Sliced> tile(arguments, blockIdx.x, shared);
   follow_previous_kernel();
   tile.build();
 }
 
+int first_small_octave(const sift::Plan& plan, const Card& card) {
+  const int slots = card.multiprocessors * (std::getenv("HURRY") ? std::atoi(std::getenv("HURRY"))
+                                                                 : kBlocksPerMultiprocessor);
+  int octave = plan.built.begin;
+  while (octave + 1 < plan.built.end &&
+         plan.octaves[octave + 1].first_tile - plan.octaves[octave].first_tile > slots) {
+    ++octave;
+  }
+  return octave + 1 < plan.built.end ? octave : plan.octave_count;
+}
+
 }  // namespace
 
-void build_pyramid(const Call& call, const sift::FilterSets& filters, const float* weights) {
-  const TileMemory memory(filters, call.card.shared_bytes);
-  launch("pyramid", memory.holds_all() ? pyramid_kernel<true> : pyramid_kernel<false>,
-         {dim3(call.plan.tile_count), kTileThreads, memory.bytes(), call.card.can_chain},
-         call.stream, PyramidArguments{call.plan, filters, weights, call.workspace, memory});
+void build_pyramid(const Call& call, const TileFilters& filters, const TableEntry* entries) {
+  using sift::kDoubling, sift::kFirst, sift::kLater;
+  std::size_t bytes =
+      std::max({tile_bytes(filters, kFirst, kFirst), tile_bytes(filters, kLater, kLater),
+                tile_bytes(filters, kFirst, kDoubling), tile_bytes(filters, kDoubling, kFirst)});
+  const bool sliced = bytes > static_cast<std::size_t>(call.card.shared_bytes);
+  if (sliced) {
+    bytes =
+        std::max(sliced_tile_bytes(filters.sets[kFirst]), sliced_tile_bytes(filters.sets[kLater]));
+  }
+  launch("pyramid", sliced ? pyramid_kernel<true> : pyramid_kernel<false>,
+         {dim3(call.plan.tile_count), kTileThreads, bytes, call.card.can_chain}, call.stream,
+         PyramidArguments{call.plan, filters, entries, call.workspace,
+                          first_small_octave(call.plan, call.card)});
 }
 
 Card load_pyramid(int device) {

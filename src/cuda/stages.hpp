@@ -3,6 +3,7 @@
 // The extractor's kernels, in the order that they run. No launch depends on a result: kernels read
 // their counts on the device. Each `load_` function readies its kernels on the current device.
 
+#include "cuda/filter_tables.hpp"
 #include "cuda/runtime.hpp"
 #include "cuda/workspace.hpp"
 
@@ -27,8 +28,8 @@ struct Call {
 void convert(const Call& call, const ImageView& image);
 void load_convert();
 
-/// Writes the levels and marks the candidates. `weights` are the bank's, on the device.
-void build_pyramid(const Call& call, const sift::FilterSets& filters, const float* weights);
+/// Writes the levels and marks the candidates. `entries` are the filters', on the device.
+void build_pyramid(const Call& call, const TileFilters& filters, const TableEntry* entries);
 /// Also finds out what the card and this build's code for it can do.
 Card load_pyramid(int device);
 

@@ -1,8 +1,9 @@
 #pragma once
 
-// A block's work on one tile of the pyramid. It loads the pixels behind the tile once. For each
-// level it filters them along the rows into shared memory, and then down the columns into
-// registers, where the search for candidates finds them.
+// A block's work on one tile of the pyramid. It loads the pixels behind the tile once. Each warp
+// then makes every level of one strip in its registers, where the search for candidates finds them.
+
+#include <cuda_pipeline_primitives.h>
 
 #include <algorithm>
 #include <cuda/atomic>
@@ -13,242 +14,222 @@
 
 namespace cudasift::gpu {
 
-inline constexpr int kFilteredPitch = quad_pitch(sift::kTileSide);
+/// Shared memory holds the rims, the tables of the two axes, and the input. Axes with the same
+/// filters share a table.
+inline std::size_t tile_bytes(const TileFilters& filters, sift::FilterKind across,
+                              sift::FilterKind down) {
+  const int entries =
+      filters.tables[across].size + (down == across ? 0 : filters.tables[down].size);
+  return sizeof(Rims) + sizeof(TableEntry) * entries +
+         sizeof(__half) * filters.sets[down].inputs(sift::kTileSide) *
+             SplitImage::pitch_for(filters.sets[across].inputs(sift::kTileSide));
+}
 
-/// What a level's two passes need, worked out once for the block.
-struct alignas(16) LevelSteps {
-  int row_taps;
-  int row_weights;  ///< An offset.
-  int first_quad;   ///< Of the input.
-  int pairs;        ///< Of rows to filter.
-  int column_taps;
-  int column_weights;
-};
+/// Where a tile does not fit, its tables stay in global memory and its input comes in slices of
+/// this many columns, again for each level.
+inline constexpr int kSliceWidth = 4 * kBlock;
 
-/// Shared memory holds this, then the filtered rows, the input and the weights.
-struct TileHeader {
-  LevelSteps steps[sift::kMaxLevels];
-  __half2 rims[2 * kTileWarps][kWarpSize];  ///< The first and last row of each warp's differences.
-};
-
-/// Sizes in quads.
-struct TileMemory {
-  int filtered;
-  int input;
-  int weights;  ///< For one axis.
-
-  /// With too little room, the weights stay in global memory and the input comes in bands.
-  TileMemory(const sift::FilterSets& sets, std::size_t limit_bytes) {
-    const int side =
-        std::max(sets.first.inputs(sift::kTileSide), sets.later.inputs(sift::kTileSide));
-    filtered = side / 2 * kFilteredPitch;
-    input = side / 2 * quad_pitch(side);
-    weights = std::max({sets.doubling.weights, sets.first.weights, sets.later.weights}) / 4;
-    if (bytes() <= limit_bytes) return;
-    weights = 0;
-    input = static_cast<int>((limit_bytes - sizeof(TileHeader)) / sizeof(Quad)) - filtered;
-  }
-
-  bool holds_all() const { return weights > 0; }
-  std::size_t bytes() const {
-    return sizeof(TileHeader) + (filtered + input + 2 * weights) * sizeof(Quad);
-  }
-};
+inline std::size_t sliced_tile_bytes(const sift::FilterSet& down) {
+  return sizeof(Rims) +
+         sizeof(__half) * down.inputs(sift::kTileSide) * SplitImage::pitch_for(kSliceWidth);
+}
 
 struct PyramidArguments {
   sift::Plan plan;
-  sift::FilterSets filters;
-  const float* weights;
+  TileFilters filters;
+  const TableEntry* entries;
   Workspace workspace;
-  TileMemory memory;
+  /// From this octave on, tiles make the next one's base before anything else. That repeats a
+  /// level, but such octaves are too small to fill the card, and each waits for the last.
+  int first_hurried_octave;
 };
 
-/// A thread makes two columns of one strip, and a warp the whole strip.
-template <bool HoldsAll>
+template <bool Sliced>
 class Tile {
  public:
-  __device__ Tile(const PyramidArguments& arguments, int number, Quad* shared)
+  __device__ Tile(const PyramidArguments& arguments, int number, Rims* shared)
       : arguments_(arguments),
         plan_(arguments.plan),
         number_(number),
         corner_(sift::tile_corner(plan_, number)),
         octave_(plan_.octaves[corner_.octave]),
-        rows_(round_up(min(octave_.height - corner_.y, +kSide), +kStripRows)),
-        across_(axis(corner_.x, source().width)),
-        down_(axis(corner_.y, source().height)),
-        doubles_rows_(across_.filters->doubling),
-        doubles_columns_(down_.filters->doubling),
-        input_pitch_(quad_pitch(across_.filters->inputs(kSide))),
-        header_(*reinterpret_cast<TileHeader*>(shared)),
-        filtered_(shared + sizeof(TileHeader) / sizeof(Quad)),
-        input_(filtered_ + arguments.memory.filtered),
-        weights_(&input_[arguments.memory.input].x) {}
+        rims_(*shared) {
+    const sift::Source kind = plan_.source_kind(corner_.octave);
+    source_.plane = corner_.octave == plan_.built.begin ? plan_.source(arguments.workspace.source)
+                                                        : plan_.level(pyramid(), corner_.octave, 0);
+    const sift::FilterSets& sets = arguments.filters.sets;
+    source_.across = make_axis(sets, kind, corner_.x, kSide, source_.plane.width);
+    source_.down = make_axis(sets, kind, corner_.y, kSide, source_.plane.height);
+    const sift::FilterSet& across = sets[source_.across.filters];
+    const sift::FilterSet& down = sets[source_.down.filters];
+    source_.rows = down.inputs(kSide - kBlock * blocks_outside(corner_.y, octave_.height));
+    blocks_outside_ = blocks_outside(corner_.x, octave_.width);
 
-  /// The part that needs no result of the previous kernel.
-  __device__ void prepare() const {
-    const sift::FilterSet& across = *across_.filters;
-    const sift::FilterSet& down = *down_.filters;
-    const int second = 4 * arguments_.memory.weights;
-    if (HoldsAll) {
-      load_weights(arguments_.weights, across, weights_);
-      load_weights(arguments_.weights, down, weights_ + second);
+    TableEntry* next = reinterpret_cast<TableEntry*>(shared + 1);
+    strip_.across = strip_.down = open_table(source_.across.filters, next);
+    if (source_.down.filters != source_.across.filters) {
+      strip_.down = open_table(source_.down.filters, next);
     }
-    if (const int level = threadIdx.x; level < plan_.levels()) {
-      const sift::Filter row = across.levels[level];
-      const sift::Filter column = down.levels[level];
-      header_.steps[level] = {
-          row.taps,
-          row.offset - (HoldsAll ? across.levels[0].offset : 0),
-          (down.lead - column.lead) / 2 * input_pitch_ + (across.lead - row.lead) / 2,
-          ((down.doubling ? rows_ / 2 : rows_) + column.taps) / 2,
-          column.taps,
-          column.offset - (HoldsAll ? down.levels[0].offset - second : 0)};
-    }
+    input_ = {reinterpret_cast<__half*>(next),
+              Sliced ? kSliceWidth : across.inputs(kSide - kBlock * blocks_outside_)};
+    const int lane = threadIdx.x % kWarpSize;
+    const int row = threadIdx.x / kWarpSize * block_step(down.doubling) + lane % kBlock;
+    strip_.pixels = input_.data + row * input_.pitch() + lane / kBlock * kMatrixSide;
+    strip_.width = input_.width;
+    strip_.step_across = block_step(across.doubling);
   }
 
-  __device__ void build() const {
-    if (!is_first_octave()) wait_for_base();
-    if (HoldsAll)
-      load_input(source(), across_, down_, {0, down_.filters->inputs(rows_) / 2}, input_);
-    sync_with_loads();
+  __device__ void build() {
+    if (corner_.octave > plan_.built.begin) wait_for_base();
+    const int scale = plan_.source_kind(corner_.octave) == sift::Source::doubled_image ? 2 : 1;
+    source_.offset = source_.plane.row(min(corner_.y + kSide / 2, octave_.height - 1) / scale)  //
+                         [min(corner_.x + kSide / 2, octave_.width - 1) / scale];
+    if (!Sliced) source_.load(0, input_);
+    __pipeline_commit();
+    __pipeline_wait_prior(0);
+    __syncthreads();
 
     const int layers = plan_.options.layers;
-    const __half2 threshold = __float2half2_rn(plan_.candidate_threshold);
-    // Rows are written up to their pitch, so that later vector loads meet only finite values.
-    const bool is_stored = x() < octave_.pitch && y() < octave_.height;
-    float* output = plan_.level(pyramid(), corner_.octave, 0).row(y()) + x();
-    Strip previous{};
-    CandidateSearch search;
-    for (int level = 0; level < plan_.levels(); ++level, output += octave_.level_stride) {
-      const LevelSteps& steps = header_.steps[level];
-      header_.rims[2 * warp()][lane()] = search.top_row();
-      header_.rims[2 * warp() + 1][lane()] = search.bottom_row();
-      filter_rows(steps);
-      __syncthreads();
+    const bool has_base = corner_.octave + 1 < plan_.octave_count;
+    const bool hurries = has_base && corner_.octave >= arguments_.first_hurried_octave;
+    if (hurries) publish_base(filter(layers));
+    if (corner_.octave > 0 && corner_.octave == plan_.built.begin) copy_source();
 
-      // A strip below the image filters stale rows and keeps nothing, which is cheaper than a
-      // branch.
-      const Strip blurred =
-          filter_strip(doubles_columns_, filtered_ + lane(), kFilteredPitch, warp(),
-                       weights() + steps.column_weights, steps.column_taps);
-      if (is_stored && (level > 0 || is_first_octave())) store(blurred, output);
-      if (level == layers) store_base(blurred);
-      const Differences coarser = subtract(blurred, previous);
+    const __half2 threshold = __float2half2_rn(plan_.candidate_threshold);
+    float* output = plan_.level(pyramid(), corner_.octave, 0).row(y()) + x();
+    Patches previous{};
+    CandidateSearch search;
+#pragma unroll 1
+    for (int level = 0; level < plan_.levels(); ++level, output += octave_.level_stride) {
+      const Patches blurred = filter(level);
+      if (level > 0 || corner_.octave == 0) store(blurred, output);
+      if (level == layers && has_base && !hurries) publish_base(blurred);
+      const Differences coarser(blurred, previous);
       previous = blurred;
-      if (level >= sift::kExtraLevels) {
-        const auto candidates =
-            search.candidates(coarser, rim(2 * warp() - 1), rim(2 * warp() + 2));
-        mark(is_stored ? candidates : 0, level - 2);
-      }
+      if (level >= sift::kExtraLevels) mark(search.candidates(coarser, rims_), level - 2);
       search.advance(coarser, level >= 2 && level <= layers + 1, threshold);
-      __syncthreads();
-      if (level == layers) announce_base();
     }
   }
 
  private:
   static constexpr int kSide = sift::kTileSide;
-  static constexpr int kStripRows = sift::kStripRows;
   using Counter = cuda::atomic_ref<int, cuda::thread_scope_device>;
 
-  __device__ static int lane() { return threadIdx.x % kWarpSize; }
-  __device__ static int warp() { return threadIdx.x / kWarpSize; }
-  __device__ int x() const { return corner_.x + 2 * lane(); }
-  __device__ int y() const { return corner_.y + kStripRows * warp(); }
+  __device__ static int blocks_outside(int begin, int size) {
+    return max(begin + kSide - size, 0) / kBlock;
+  }
 
+  // Of the thread's first patch.
+  __device__ int x() const { return corner_.x + threadIdx.x % kWarpSize / 4 * kPatchColumns; }
+  __device__ int y() const { return top() + threadIdx.x % 4 * kPatchRows; }
+  // A strip below the image filters stale rows and keeps nothing, which is cheaper than a branch.
+  __device__ int top() const { return corner_.y + threadIdx.x / kWarpSize * kBlock; }
   __device__ float* pyramid() const { return arguments_.workspace.pyramid; }
-  __device__ const float* weights() const { return HoldsAll ? weights_ : arguments_.weights; }
-  __device__ bool is_first_octave() const { return corner_.octave == plan_.built.begin; }
-  __device__ sift::Plane source() const {
-    return is_first_octave() ? plan_.source(arguments_.workspace.source)
-                             : plan_.level(pyramid(), corner_.octave, 0);
+
+  // Starts to copy the table to `next`, and moves that on.
+  __device__ Weights open_table(sift::FilterKind kind, TableEntry*& next) const {
+    const FilterTable& table = arguments_.filters.tables[kind];
+    const TableEntry* entries = arguments_.entries + table.first;
+    if (!Sliced) {
+#pragma unroll 1
+      for (int i = 2 * threadIdx.x; i < table.size; i += 2 * kTileThreads) {
+        __pipeline_memcpy_async(next + i, entries + i, 2 * sizeof(TableEntry));
+      }
+      entries = next;
+      next += table.size;
+    }
+    return {entries, table, kind == sift::kDoubling};
   }
-  __device__ sift::Axis axis(int begin, int size) const {
-    return make_axis(arguments_.filters, plan_.source_kind(corner_.octave), begin, kSide, size);
+
+  __device__ Patches filter(int level) const {
+    LevelBands bands = arguments_.filters.tables[source_.across.filters].levels[level];
+    bands.down = arguments_.filters.tables[source_.down.filters].levels[level].down;
+    StripFilter strip;
+    int done = 0;
+#pragma unroll 1
+    do {
+      if (Sliced && done % kSliceWidth == 0) {
+        __syncthreads();
+        source_.load(bands.across.first + done, input_);
+        __syncthreads();
+      }
+      const int column = Sliced ? done % kSliceWidth : bands.across.first + done;
+      strip.add(strip_, bands, column, bands.across.entry + done);
+      done += kBlock;
+    } while (done != kBlock * (bands.across.blocks - blocks_outside_));
+    return strip.plus(source_.offset);
   }
-  __device__ __half2 rim(int row) const {
-    return header_.rims[sift::clamp(row, 0, 2 * kTileWarps - 1)][lane()];
+
+  // Rows are written up to their pitch, so that later vector loads meet only finite values.
+  __device__ void store(const Patches& patches, float* output) const {
+    if (top() >= octave_.height) return;
+    const bool is_wide = corner_.x + kSide <= octave_.pitch;
+#pragma unroll
+    for (int row = 0; row < kPatchRows; ++row, output += octave_.pitch) {
+#pragma unroll
+      for (int block = 0; block < kBlocksPerTile; ++block) {
+        if (block * kBlock >= sift::kRowAlignment && !is_wide) break;
+        const float* pixels = patches.at[block][row];
+        *reinterpret_cast<float2*>(output + block * kBlock) = {pixels[0], pixels[1]};
+      }
+    }
+  }
+
+  // A later octave's level 0 is its base, bit for bit, also where that is the plan's source.
+  __device__ void copy_source() const {
+    const sift::Plane level = plan_.level(pyramid(), corner_.octave, 0);
+    const int column = corner_.x + threadIdx.x % kSide;
+    if (column >= level.pitch) return;
+#pragma unroll 1
+    for (int row = corner_.y + threadIdx.x / kSide; row < min(corner_.y + kSide, level.height);
+         row += kTileThreads / kSide) {
+      level.row(row)[column] = source_.plane.row(row)[min(column, level.width - 1)];
+    }
+  }
+
+  // Also clears the same sites in the other bitmap.
+  __device__ void mark(std::uint32_t candidates, int layer) const {
+    const std::size_t index =
+        std::size_t{kTileThreads} * (number_ * plan_.options.layers + layer - 1) + threadIdx.x;
+    arguments_.workspace.candidates[index] = top() < octave_.height ? candidates : 0;
+    arguments_.workspace.settled[index] = 0;
   }
 
   __device__ Counter finished_tiles(const sift::Octave& octave, int row) const {
     return Counter(arguments_.workspace.finished_tiles[sift::tile_at(octave, row, 0)]);
   }
 
+  // Writes every other pixel to the next octave's level 0, and says so.
+  __device__ void publish_base(const Patches& patches) const {
+    const sift::Plane base = plan_.level(pyramid(), corner_.octave + 1, 0);
+    if (corner_.x / 2 < base.pitch && top() / 2 < base.height) {
+      float* output = base.row(y() / 2) + x() / 2;
+#pragma unroll
+      for (int row = 0; row < kPatchRows; row += 2, output += base.pitch) {
+#pragma unroll
+        for (int block = 0; block < kBlocksPerTile; ++block) {
+          output[block * kBlock / 2] = patches.at[block][row][0];
+        }
+      }
+    }
+    __syncthreads();
+    if (threadIdx.x == 0)
+      finished_tiles(octave_, corner_.y).fetch_add(1, cuda::memory_order_release);
+  }
+
   // A thread waits for one row of the previous octave's tiles.
   __device__ void wait_for_base() const {
     const sift::Octave& finer = plan_.octaves[corner_.octave - 1];
-    // Past the bottom edge, mirroring turns the trail upwards.
-    const int reach = max(down_.filters->lead, down_.filters->trail) + kStripRows + 1;
-    const sift::Range rows =
-        sift::Range{corner_.y, corner_.y + rows_}.widened(reach, octave_.height);
-    const int row = (2 * rows.begin / kSide + threadIdx.x) * kSide;
-    if (row < 2 * rows.end) {
+    const int end = source_.down.origin + source_.rows;
+    // Mirroring at an edge may reach further than the rows on the other side do.
+    const int first = max(min(source_.down.origin, 2 * octave_.height - 1 - end), 0);
+    const int last = min(max(end, 1 - source_.down.origin), octave_.height) - 1;
+    const int row = (2 * first / kSide + threadIdx.x) * kSide;
+    if (row <= 2 * last) {
       while (finished_tiles(finer, row).load(cuda::memory_order_acquire) < finer.tiles_across()) {
       }
     }
     __syncthreads();
-  }
-
-  // After a barrier that follows the base's stores. The last warp has the least to do next.
-  __device__ void announce_base() const {
-    if (threadIdx.x == kTileThreads - 1) {
-      finished_tiles(octave_, corner_.y).fetch_add(1, cuda::memory_order_release);
-    }
-  }
-
-  __device__ void filter_rows(const LevelSteps& steps) const {
-    if (HoldsAll) return filter_band(steps, input_ + steps.first_quad, steps.pairs, filtered_);
-    const int first = steps.first_quad / input_pitch_;
-    const int most = arguments_.memory.input / input_pitch_;
-    for (int done = 0; done < steps.pairs; done += most) {
-      const int pairs = min(most, steps.pairs - done);
-      __syncthreads();
-      load_input(source(), across_, down_, {first + done, first + done + pairs}, input_);
-      sync_with_loads();
-      filter_band(steps, input_ + steps.first_quad % input_pitch_, pairs,
-                  filtered_ + done * kFilteredPitch);
-    }
-  }
-
-  // A thread makes a strip along one pair of rows. Consecutive lanes take consecutive pairs.
-  __device__ void filter_band(const LevelSteps& steps, const Quad* input, int pairs,
-                              Quad* output) const {
-    for (int task = threadIdx.x; task < pairs * (kSide / kStripRows); task += kTileThreads) {
-      const int strip = small_quotient(task, pairs);
-      const int pair = task - strip * pairs;
-      Quad* quads = output + pair * kFilteredPitch + strip * (kStripRows / 2);
-      const Strip sums = filter_strip(doubles_rows_, input + pair * input_pitch_, 1, strip,
-                                      weights() + steps.row_weights, steps.row_taps);
-#pragma unroll
-      for (int i = 0; i < kStripRows; i += 2) {
-        quads[i / 2] = {sums.at[i].x, sums.at[i + 1].x, sums.at[i].y, sums.at[i + 1].y};
-      }
-    }
-  }
-
-  __device__ void store(const Strip& blurred, float* output) const {
-#pragma unroll
-    for (const float2 pixels : blurred.at) {
-      *reinterpret_cast<float2*>(output) = pixels;
-      output += octave_.pitch;
-    }
-  }
-
-  __device__ void store_base(const Strip& blurred) const {
-    if (corner_.octave + 1 == plan_.octave_count) return;
-    const sift::Plane base = plan_.level(pyramid(), corner_.octave + 1, 0);
-    if (x() / 2 >= base.pitch || y() / 2 >= base.height) return;
-    float* output = base.row(y() / 2) + x() / 2;
-#pragma unroll
-    for (int i = 0; i < kStripRows; i += 2, output += base.pitch) *output = blurred.at[i].x;
-  }
-
-  // Also clears the same sites in the other bitmap.
-  __device__ void mark(std::uint16_t candidates, int layer) const {
-    const std::size_t index =
-        std::size_t{kTileThreads} * (number_ * plan_.options.layers + layer - 1) + threadIdx.x;
-    reinterpret_cast<std::uint16_t*>(arguments_.workspace.candidates)[index] = candidates;
-    reinterpret_cast<std::uint16_t*>(arguments_.workspace.settled)[index] = 0;
   }
 
   const PyramidArguments& arguments_;
@@ -256,16 +237,11 @@ class Tile {
   const int number_;
   const sift::Site corner_;
   const sift::Octave& octave_;
-  const int rows_;  // Whole strips that reach into the image.
-  const sift::Axis across_;
-  const sift::Axis down_;
-  const bool doubles_rows_;
-  const bool doubles_columns_;
-  const int input_pitch_;
-  TileHeader& header_;
-  Quad* const filtered_;
-  Quad* const input_;
-  float* const weights_;
+  Rims& rims_;
+  TileSource source_;
+  SplitImage input_;
+  StripInput strip_;
+  int blocks_outside_;  // Of the strip's, past the image's right edge.
 };
 
 }  // namespace cudasift::gpu

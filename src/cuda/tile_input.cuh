@@ -2,74 +2,87 @@
 
 // Brings the pixels behind a tile into shared memory.
 
-#include <cuda_pipeline_primitives.h>
-
-#include "cuda/launch.cuh"
-#include "cuda/strip_filter.cuh"
+#include "cuda/tile_filter.cuh"
 
 namespace cudasift::gpu {
 
-inline constexpr int kTileWarps = sift::kTileSide / sift::kStripRows;
-inline constexpr int kTileThreads = kTileWarps * kWarpSize;
+inline constexpr int kTileThreads = kBlocksPerTile * kWarpSize;
 
-/// Quads in a row of them. It is odd, so that lanes on consecutive rows use different banks.
-__host__ __device__ constexpr int quad_pitch(int pixels) { return pixels / 2 | 1; }
+/// The part of the source that a tile reads.
+struct TileSource {
+  sift::Plane plane;
+  sift::Axis across;
+  sift::Axis down;
+  int rows;  ///< Of input.
+  /// Subtracted from every pixel. Tensor cores round their sums towards zero, which costs less the
+  /// smaller they are, and nothing on a flat tile.
+  float offset;
 
-/// Starts to copy the pairs of input rows `pairs` to `quads`, which are ordered for filtering along
-/// the rows. A warp takes 8 quads of one pair at a time, a float for each lane.
-__device__ inline void load_input(const sift::Plane& source, const sift::Axis& across,
-                                  const sift::Axis& down, sift::Range pairs, Quad* quads) {
-  const int lane = threadIdx.x % kWarpSize;
-  const int warp = uniform(threadIdx.x / kWarpSize);
-  const int width = across.filters->inputs(sift::kTileSide);
-  const int pitch = 4 * quad_pitch(width);
-  // The warp has at most 16 pairs, so each lane mirrors one of its rows for all.
-  const int turns = ceil_div(pairs.size() - warp, kTileWarps);
-  const sift::Axis::Pixels own =
-      down.pixels(2 * (pairs.begin + warp + min(lane / 2, turns) * kTileWarps) + lane % 2);
-  const bool upsamples = across.upsamples || down.upsamples;
-
-  for (int left = 0; left < width; left += kWarpSize / 2) {
-    const int x = left + lane / 2;
-    const sift::Axis::Pixels column = across.pixels(x);
-    const auto row = [&](int own_row, int turn) {
-      return source.row(__shfl_sync(kWholeWarp, own_row, 2 * turn + lane % 2));
-    };
-    float* target = &quads->x + warp * pitch + 2 * left + lane;
-    if (upsamples) {
-#pragma unroll 4
-      for (int turn = 0; turn < turns; ++turn) {
-        const float* near = row(own.near, turn);
-        const float* far = row(own.far, turn);
-        const float value =
-            sift::interpolate(sift::interpolate(near[column.near], far[column.near]),
-                              sift::interpolate(near[column.far], far[column.far]));
-        if (x < width) target[turn * kTileWarps * pitch] = value;
+  /// Loads the input columns from `left` on, as many as `image` is wide.
+  __device__ void load(int left, const SplitImage& image) const {
+    for (int x = threadIdx.x % kThreadsAcross * kRun; x < image.width; x += kThreadsAcross * kRun) {
+      if (!down.upsamples && across.is_direct(left + image.width)) {
+        load_run<8>(image, x, [&](sift::Axis::Pixels y) {
+          return *reinterpret_cast<const float4*>(plane.row(y.near) + across.origin + left + x);
+        });
+        continue;
       }
-    } else {
-      for (int turn = 0; turn < turns; ++turn) {
-        const float* pixel = row(own.near, turn) + column.near;
-        if (x < width) {
-          __pipeline_memcpy_async(target + turn * kTileWarps * pitch, pixel, sizeof(float));
-        }
+      const sift::Axis::Pixels columns[kRun] = {
+          across.pixels(left + x), across.pixels(left + x + 1), across.pixels(left + x + 2),
+          across.pixels(left + x + 3)};
+      const auto gather = [&](auto pixel) {
+        return float4{pixel(columns[0]), pixel(columns[1]), pixel(columns[2]), pixel(columns[3])};
+      };
+      if (!down.upsamples && !across.upsamples) {
+        load_run<8>(image, x, [&](sift::Axis::Pixels y) {
+          return gather([&](sift::Axis::Pixels column) { return plane.row(y.near)[column.near]; });
+        });
+        continue;
+      }
+      load_run<4>(image, x, [&](sift::Axis::Pixels y) {
+        const auto between_rows = [&](int column) {
+          return sift::interpolate(plane.row(y.near)[column], plane.row(y.far)[column]);
+        };
+        return gather([&](sift::Axis::Pixels column) {
+          return sift::interpolate(between_rows(column.near), between_rows(column.far));
+        });
+      });
+    }
+  }
+
+ private:
+  static constexpr int kRun = 4;
+  static constexpr int kThreadsAcross = 16;
+  static constexpr int kThreadsDown = kTileThreads / kThreadsAcross;
+
+  // A thread takes kRun columns, and has the loads of `Batch` rows in flight at a time.
+  template <int Batch, class Fetch>
+  __device__ void load_run(const SplitImage& image, int x, Fetch fetch) const {
+#pragma unroll 1
+    for (int top = threadIdx.x / kThreadsAcross; top < rows; top += Batch * kThreadsDown) {
+      sift::Axis::Pixels sources[Batch];
+      const bool is_direct = down.is_direct(rows);
+#pragma unroll
+      for (int i = 0; i < Batch; ++i) {
+        const int y = min(top + i * kThreadsDown, rows - 1);
+        sources[i] =
+            is_direct ? sift::Axis::Pixels{down.origin + y, down.origin + y} : down.pixels(y);
+      }
+      float4 runs[Batch];
+#pragma unroll
+      for (int i = 0; i < Batch; ++i) runs[i] = fetch(sources[i]);
+#pragma unroll
+      for (int i = 0; i < Batch; ++i) {
+        const int y = top + i * kThreadsDown;
+        if (y >= rows) break;
+        const SplitPair first(runs[i].x - offset, runs[i].y - offset);
+        const SplitPair second(runs[i].z - offset, runs[i].w - offset);
+        __half* high = image.data + y * image.pitch() + x;
+        *reinterpret_cast<uint2*>(high) = {as_bits(first.high), as_bits(second.high)};
+        *reinterpret_cast<uint2*>(high + image.width) = {as_bits(first.low), as_bits(second.low)};
       }
     }
   }
-}
-
-/// Starts to copy the weights of a set of filters.
-__device__ inline void load_weights(const float* bank, const sift::FilterSet& set, float* weights) {
-  constexpr int kVector = sizeof(float4) / sizeof(float);
-  for (int i = kVector * threadIdx.x; i < set.weights; i += kVector * kTileThreads) {
-    __pipeline_memcpy_async(weights + i, bank + set.levels[0].offset + i, sizeof(float4));
-  }
-}
-
-/// A barrier after which all copies that the block has started are visible.
-__device__ inline void sync_with_loads() {
-  __pipeline_commit();
-  __pipeline_wait_prior(0);
-  __syncthreads();
-}
+};
 
 }  // namespace cudasift::gpu

@@ -17,7 +17,7 @@ inline constexpr float kReachInCells = (kCells + 1) / 2.F;
 struct DescriptorVote {
   float row;  ///< In cells from the keypoint.
   float column;
-  float bin;  ///< In (-8, 8]: the gradient's direction less the keypoint's.
+  float direction;  ///< In bins, from -4 to 4. Its bin is this less the window's turn.
   float weight;
 };
 
@@ -32,7 +32,8 @@ struct DescriptorWindow {
   float cell = 1;    ///< A cell's side in pixels.
   float cosine = 1;  ///< Of the turn, over `cell`.
   float sine = 0;
-  float turn_in_bins = 0;
+  float turn_in_bins = 0;  ///< From 0 to 8.
+  float falloff = 0;
 
   CUDASIFT_HD DescriptorWindow(const Plan& plan, float* pyramid, const Keypoint& keypoint) {
     const LevelIndex index = level_of(plan, keypoint);
@@ -59,9 +60,10 @@ struct DescriptorWindow {
     cell = greater(side, 0.1F);  // Any smaller window holds the same single pixel.
     radius = static_cast<int>(kReachInCells * cell * (std::fabs(cosine) + std::fabs(sine)));
     rows = gradient_span(y, radius, level.height);
-    cosine /= cell;
-    sine /= cell;
+    cosine = fast_divide(cosine, cell);
+    sine = fast_divide(sine, cell);
     turn_in_bins = turns * kDirectionBins;
+    falloff = (cosine * cosine + sine * sine) * (-kLog2E / 8);
   }
 
   /// The pixels of a row that lie inside the square.
@@ -77,10 +79,10 @@ struct DescriptorWindow {
 
   /// For the pixel at (dx, dy) from the keypoint's, under a Gaussian of two cells.
   CUDASIFT_HD DescriptorVote vote(float dx, float dy, Gradient gradient) const {
-    const float column = dx * cosine - dy * sine;
+    const float column = dx * cosine + -dy * sine;
     const float row = dx * sine + dy * cosine;
-    return {row, column, direction<kDirectionBins>(gradient.x, gradient.y) - turn_in_bins,
-            gradient.magnitude() * fast_exp2((row * row + column * column) * (-kLog2E / 8))};
+    return {row, column, direction<kDirectionBins>(gradient.x, gradient.y),
+            gradient.magnitude() * fast_exp2(falloff * dx * dx + falloff * dy * dy)};
   }
 
  private:
@@ -103,7 +105,7 @@ CUDASIFT_HD void quantise(float (&sums)[N], float cell, bool root, Total total,
   constexpr float kClip = 0.2F;
   constexpr float kNorm = 512;
   // On a flat patch only rounding votes, and it must not be scaled up to a full descriptor.
-  constexpr float kNoisePerPixel = 1e-4F;
+  constexpr float kNoisePerPixel = 3e-4F;
 
   float squares = 0;
   for (const float sum : sums) squares += sum * sum;

@@ -81,7 +81,16 @@ CUDASIFT_HD float fast_exp2(float power) {
 #endif
 }
 
-/// The direction of (x, y) in [0, Steps], for a circle of that many steps.
+/// `rise / run` for 0 <= rise <= run, and 0 where both are.
+CUDASIFT_HD float slope(float rise, float run) {
+#ifdef __CUDA_ARCH__
+  return __saturatef(fast_divide(rise, run));  // Turns NaN into 0 at no cost.
+#else
+  return rise / (run + 1e-16F);
+#endif
+}
+
+/// The direction of (x, y) in [-Steps / 2, Steps / 2], for a circle of that many steps.
 ///
 /// The polynomial is off by up to 0.01 degrees. OpenCV's arctangent is off in the same way, which
 /// decides the bin of a gradient near a bin's edge, so an exact one would lose parity.
@@ -94,12 +103,12 @@ CUDASIFT_HD float direction(float x, float y) {
   constexpr float kC7 = -0.04432656F * kPerRadian;
   const float across = std::fabs(x);
   const float up = std::fabs(y);
-  const float t = fast_divide(lesser(across, up), greater(across, up) + 1e-16F);
+  const float t = slope(lesser(across, up), greater(across, up));
   const float t2 = t * t;
   float angle = t * (kC1 + t2 * (kC3 + t2 * (kC5 + t2 * kC7)));
   angle = up > across ? Steps / 4.F - angle : angle;
   angle = x < 0 ? Steps / 2.F - angle : angle;
-  return y < 0 ? Steps - angle : angle;
+  return std::copysign(angle, y);
 }
 
 }  // namespace cudasift::sift

@@ -95,7 +95,6 @@ FilterSet append_set(const std::vector<Kernel>& kernels, bool doubling,
     set.trail = std::max(set.trail, filter.taps - filter.lead);
     set.radius = std::max(set.radius, radius(kernels[level]));
   }
-  set.weights = static_cast<int>(weights.size()) - set.levels[0].offset;
   return set;
 }
 
@@ -105,9 +104,9 @@ FilterBank::FilterBank(const Options& options) {
   const double present = options.double_image ? 2 * kImageSigma : kImageSigma;
   const double missing = std::max(double{options.sigma} * options.sigma - present * present, 0.01);
   const std::vector<Kernel> first = level_kernels(gaussian(std::sqrt(missing)), options);
-  sets.doubling = append_set(first, true, weights);
-  sets.first = append_set(first, false, weights);
-  sets.later = append_set(level_kernels({1}, options), false, weights);
+  sets[kDoubling] = append_set(first, true, weights);
+  sets[kFirst] = append_set(first, false, weights);
+  sets[kLater] = append_set(level_kernels({1}, options), false, weights);
 }
 
 }  // namespace cudasift::sift

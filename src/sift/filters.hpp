@@ -3,6 +3,7 @@
 // Doubling and a chain of blurs are linear, so each level of an octave is one separable filter of
 // the octave's source. No level waits for another, and the doubled image never exists.
 
+#include <array>
 #include <vector>
 
 #include <cudasift/options.hpp>
@@ -33,10 +34,9 @@ struct Filter {
 struct FilterSet {
   Filter levels[kMaxLevels];
   bool doubling;
-  int lead;     ///< The longest lead.
-  int trail;    ///< The most taps beyond the lead; even.
-  int weights;  ///< How many all levels have; they follow one another.
-  int radius;   ///< How far the widest level reaches, in output pixels.
+  int lead;    ///< The longest lead.
+  int trail;   ///< The most taps beyond the lead; even.
+  int radius;  ///< How far the widest level reaches, in output pixels.
 
   /// The inputs behind `outputs` outputs, which must be a multiple of 4.
   CUDASIFT_HD int inputs(int outputs) const {
@@ -44,11 +44,14 @@ struct FilterSet {
   }
 };
 
-struct FilterSets {
-  FilterSet doubling;  ///< First octave, from the image.
-  FilterSet first;     ///< First octave, from the image at the octave's own resolution.
-  FilterSet later;     ///< Other octaves, from their level 0.
+enum FilterKind {
+  kDoubling,  ///< First octave, from the image.
+  kFirst,     ///< First octave, from the image at the octave's own resolution.
+  kLater,     ///< Other octaves, from their level 0.
+  kFilterKinds
 };
+
+using FilterSets = std::array<FilterSet, kFilterKinds>;
 
 struct FilterBank {
   explicit FilterBank(const Options& options);
@@ -76,7 +79,7 @@ CUDASIFT_HD int mirror(int index, int size) {
 /// OpenCV mirrors the doubled image, which no extension of the source reproduces. So within reach
 /// of an edge, a tile doubles its input itself and applies the plain filters.
 struct Axis {
-  const FilterSet* filters;
+  FilterKind filters;
   int origin;      ///< The index of the tile's first input.
   int size;        ///< The source's length.
   bool upsamples;  ///< Inputs are samples of the doubled source.
@@ -104,11 +107,12 @@ enum class Source { doubled_image, image, base };
 /// The axis of a tile with outputs [begin, begin + length), over a source of `size` pixels.
 CUDASIFT_HD Axis make_axis(const FilterSets& sets, Source source, int begin, int length, int size) {
   const bool doubled = source == Source::doubled_image;
-  if (doubled && begin > sets.first.radius && begin + length + sets.first.radius < 2 * size) {
-    return {&sets.doubling, begin / 2 - sets.doubling.lead, size, false};
+  const int radius = sets[kFirst].radius;
+  if (doubled && begin > radius && begin + length + radius < 2 * size) {
+    return {kDoubling, begin / 2 - sets[kDoubling].lead, size, false};
   }
-  const FilterSet& plain = source == Source::base ? sets.later : sets.first;
-  return {&plain, begin - plain.lead, size, doubled};
+  const FilterKind plain = source == Source::base ? kLater : kFirst;
+  return {plain, begin - sets[plain].lead, size, doubled};
 }
 
 CUDASIFT_HD float interpolate(float near, float far) { return near + 0.25F * (far - near); }

@@ -2,6 +2,7 @@
 
 // From the caller's pixels to grey with white at 255.
 
+#include <cfloat>
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
@@ -46,9 +47,9 @@ class GreyReader {
       grey = gain_ * luma(blue_first_ ? third : first, sample(pixel, 1),  //
                           blue_first_ ? first : third);
     }
-    // NaN, infinity and values near them read as black, so that everything later is finite.
-    constexpr float kLimit = 1e6F;
-    return std::fabs(grey) <= kLimit ? grey : 0;
+    // NaN and infinity read as black, and the rest stays where its gradients fit a half.
+    constexpr float kLimit = 64 * kWhite;
+    return std::fabs(grey) <= FLT_MAX ? clamp(grey, -kLimit, kLimit) : 0;
   }
 
  private:

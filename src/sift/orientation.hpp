@@ -34,10 +34,15 @@ struct Gradient {
   CUDASIFT_HD float magnitude() const { return fast_sqrt(x * x + y * y); }
 };
 
-struct OrientationVote {
-  int bin;
-  float weight;
-};
+/// Votes are cast from half a turn back to half a turn on, so the first and last slot are one bin.
+inline constexpr int kVoteSlots = kOrientationBins + 1;
+
+CUDASIFT_HD int vote_slot(Gradient gradient) {
+  // Adding 2^23 rounds to an integer, which the low bits then hold.
+  constexpr float kRounder = 0x1p23F;
+  const float turn = direction<kOrientationBins>(gradient.x, gradient.y);
+  return bit_cast<int>(turn + (kRounder + kOrientationBins / 2.F)) - bit_cast<int>(kRounder);
+}
 
 /// The square of pixels that vote, under a Gaussian of 1.5 times the extremum's blur.
 struct OrientationWindow {
@@ -57,13 +62,9 @@ struct OrientationWindow {
     falloff = -0.5F * kLog2E / (sigma * sigma);
   }
 
-  /// For the pixel at (dx, dy) from the extremum's.
-  CUDASIFT_HD OrientationVote vote(float dx, float dy, Gradient gradient) const {
-    // Adding 2^23 rounds to an integer, which the low bits then hold.
-    const float rounded = direction<kOrientationBins>(gradient.x, gradient.y) + 0x1p23F;
-    const int bin = bit_cast<int>(rounded) & 0xFF;
-    return {bin < kOrientationBins ? bin : 0,
-            gradient.magnitude() * fast_exp2(falloff * (dx * dx + dy * dy))};
+  /// A vote is its gradient's magnitude times this, for its squared distance from the extremum.
+  CUDASIFT_HD float fade(float squared_distance) const {
+    return fast_exp2(falloff * squared_distance);
   }
 };
 
@@ -73,9 +74,17 @@ CUDASIFT_HD float bin_at(const float* histogram, int bin) {
   return histogram[bin < kOrientationBins ? bin : bin - kOrientationBins];
 }
 
-CUDASIFT_HD float smoothed_bin(const float* votes, int bin) {
-  return (bin_at(votes, bin - 2) + bin_at(votes, bin + 2)) * (1.F / 16) +
-         (bin_at(votes, bin - 1) + bin_at(votes, bin + 1)) * (4.F / 16) + votes[bin] * (6.F / 16);
+/// A bin of the histogram behind these slots; `bin` may be up to two out of range.
+CUDASIFT_HD float votes_for(const float* slots, int bin) {
+  constexpr int kHalfTurn = kOrientationBins / 2;
+  const float votes = slots[bin < kHalfTurn ? bin + kHalfTurn : bin - kHalfTurn];
+  return bin == kHalfTurn ? votes + slots[kOrientationBins] : votes;
+}
+
+CUDASIFT_HD float smoothed_bin(const float* slots, int bin) {
+  return (votes_for(slots, bin - 2) + votes_for(slots, bin + 2)) * (1.F / 16) +
+         (votes_for(slots, bin - 1) + votes_for(slots, bin + 1)) * (4.F / 16) +
+         votes_for(slots, bin) * (6.F / 16);
 }
 
 /// Whether this bin of the smoothed histogram makes a feature, and if so at which angle.

@@ -20,7 +20,7 @@ float threshold_for_candidates(const Options& options) {
 
 // A bound on how far any filter reads, its padding included, in an octave's pixels.
 int filter_reach(const Options& options) {
-  return static_cast<int>(5 * widest_sigma(options)) + 16;
+  return static_cast<int>(5 * widest_sigma(options)) + 48;
 }
 
 }  // namespace
@@ -65,7 +65,7 @@ void Plan::lay_out() {
     Octave& octave = octaves[index];
     octave.first_tile = tile_count;
     octave.offset = floats - std::ptrdiff_t{octave.pitch} * octave.rows.begin;
-    octave.level_stride = std::ptrdiff_t{octave.pitch} * round_up(octave.rows.size(), kStripRows);
+    octave.level_stride = std::ptrdiff_t{octave.pitch} * round_up(octave.rows.size(), kRowsAtOnce);
     floats += octave.level_stride * (built.contains(index) ? levels() : 1);
     if (built.contains(index)) {
       tile_count += octave.tiles_across() * ceil_div(octave.rows.size(), kTileSide);

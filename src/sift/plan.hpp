@@ -20,8 +20,8 @@ inline constexpr int kBorder = 5;
 inline constexpr int kRowAlignment = 32;
 /// Octaves are divided into square tiles with this side.
 inline constexpr int kTileSide = 64;
-/// Tiles are divided into strips of this many rows. A level has room for whole strips.
-inline constexpr int kStripRows = 8;
+/// A level has room for a multiple of this many rows.
+inline constexpr int kRowsAtOnce = 16;
 
 /// [begin, end)
 struct Range {

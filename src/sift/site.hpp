@@ -32,22 +32,20 @@ CUDASIFT_HD Site tile_corner(const Plan& plan, int tile) {
           within % octave.tiles_across() * kTileSide};
 }
 
-/// Numbers the searched sites by tile, layer, strip, column and row. Features that are near in
+/// Numbers the searched sites by tile, layer, row and column. Features that are near in
 /// this order are near in memory, and the stripes of an image follow one another in it.
 CUDASIFT_HD std::int64_t site_number(const Plan& plan, const Site& site) {
   const std::int64_t tile = tile_at(plan.octaves[site.octave], site.y, site.x);
-  const int strip = site.y % kTileSide / kStripRows;
   return (tile * plan.options.layers + site.layer - 1) * kTilePixels +
-         ((strip * kTileSide + site.x % kTileSide) * kStripRows + site.y % kStripRows);
+         (site.y % kTileSide * kTileSide + site.x % kTileSide);
 }
 
 CUDASIFT_HD Site numbered_site(const Plan& plan, std::int64_t number) {
   const auto sheet = static_cast<int>(number / kTilePixels);
   const auto pixel = static_cast<int>(number % kTilePixels);
   const Site corner = tile_corner(plan, sheet / plan.options.layers);
-  return {corner.octave, sheet % plan.options.layers + 1,
-          corner.y + pixel / (kTileSide * kStripRows) * kStripRows + pixel % kStripRows,
-          corner.x + pixel / kStripRows % kTileSide};
+  return {corner.octave, sheet % plan.options.layers + 1, corner.y + pixel / kTileSide,
+          corner.x + pixel % kTileSide};
 }
 
 CUDASIFT_HD std::int64_t site_count(const Plan& plan) {
