@@ -9,20 +9,6 @@
 namespace cudasift::gpu {
 namespace {
 
-// Any thread may drop the last reference, and must not get a context on its own current device.
-template <class Handle>
-std::shared_ptr<Handle> share(std::unique_ptr<Handle, Destroy> owned, int device) {
-  const auto destroy = [device](Handle* handle) noexcept {
-    try {
-      const DeviceScope scope(device);
-      Destroy()(handle);
-    } catch (const std::exception&) {
-      // The device is lost or the runtime has shut down, and the handle has gone with it.
-    }
-  };
-  return {owned.release(), destroy};
-}
-
 // All zero for memory that the driver does not know.
 struct Attributes {
   unsigned type = 0;
@@ -54,12 +40,11 @@ std::optional<int> holder(const void* pointer) {
 bool is_pageable(const void* pointer) { return attributes_of(pointer).type == 0; }
 
 StreamMark mark(Stream stream, std::optional<int> device) {
-  if (!device) CUDASIFT_CHECK(cudaGetDevice(&device.emplace()));
-  const DeviceScope scope(*device);
+  const DeviceScope scope(device ? *device : current_device());
   require(!is_capturing(stream), "stream is being captured; a dispatcher cannot join a graph");
   OwnedEvent event = make_event();
   CUDASIFT_CHECK(cudaEventRecord(event.get(), stream));
-  return share(std::move(event), *device);
+  return event;
 }
 
 void wait_for(const StreamMark& mark, int device) {
@@ -69,7 +54,7 @@ void wait_for(const StreamMark& mark, int device) {
 
 SharedStream private_stream(int device) {
   const DeviceScope scope(device);
-  return share(make_stream(), device);
+  return make_stream();
 }
 
 bool is_alive(int device) noexcept {

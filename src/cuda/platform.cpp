@@ -65,12 +65,8 @@ void* allocate(std::size_t bytes, int device, Memory memory) {
 }
 
 void release(void* data, int device, Memory memory) noexcept {
-  try {
-    const DeviceScope scope(device);
-    CUDASIFT_CHECK(memory == Memory::pinned ? cudaFreeHost(data) : cudaFree(data));
-  } catch (const std::exception&) {
-    // The device is lost or the runtime has shut down, and the memory has gone with it.
-  }
+  clean_up_on(device,
+              [=] { return memory == Memory::pinned ? cudaFreeHost(data) : cudaFree(data); });
 }
 
 void copy(void* destination, const void* source, std::size_t bytes, int device, Stream stream) {

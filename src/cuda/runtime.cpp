@@ -48,8 +48,7 @@ void load_kernel(const void* kernel) {
   if (error == cudaErrorNoKernelImageForDevice || error == cudaErrorInvalidDeviceFunction ||
       error == cudaErrorUnsupportedPtxVersion || error == cudaErrorJitCompilationDisabled) {
     cudaGetLastError();
-    int device = 0;
-    CUDASIFT_CHECK(cudaGetDevice(&device));
+    const int device = current_device();
     const DeviceInfo card = device_info(device);
     throw DeviceUnavailable(concat("this build cannot run on cuda:", device, " (", card.name,
                                    ", architecture ", card.compute_capability,
@@ -57,6 +56,12 @@ void load_kernel(const void* kernel) {
                                    cudaGetErrorName(error), ")"));
   }
   check(error, "cudaFuncGetAttributes");
+}
+
+int current_device() {
+  int device = 0;
+  CUDASIFT_CHECK(cudaGetDevice(&device));
+  return device;
 }
 
 int device_attribute(cudaDeviceAttr attribute, int device) {
@@ -83,6 +88,7 @@ Memory locate(const void* pointer, int device, const char* argument) {
 }
 
 void require_accessible(const void* pointer, int device, const char* argument) {
+  const DeviceScope scope(device);
   require(pointer == nullptr || locate(pointer, device, argument) != Memory::host, argument,
           " is in pageable memory; it must be in device, pinned or managed memory");
 }
@@ -94,8 +100,7 @@ bool is_capturing(cudaStream_t stream) {
 }
 
 DeviceScope::DeviceScope(int device) {
-  int current = 0;
-  CUDASIFT_CHECK(cudaGetDevice(&current));
+  const int current = current_device();
   if (current != device) previous_ = current;
   CUDASIFT_CHECK(cudaSetDevice(device));
 }
@@ -113,13 +118,13 @@ DeviceScope::~DeviceScope() {
 OwnedStream make_stream() {
   cudaStream_t stream = nullptr;
   CUDASIFT_CHECK(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
-  return OwnedStream(stream);
+  return {stream, Destroy{current_device()}};
 }
 
 OwnedEvent make_event() {
   cudaEvent_t event = nullptr;
   CUDASIFT_CHECK(cudaEventCreateWithFlags(&event, cudaEventDisableTiming));
-  return OwnedEvent(event);
+  return {event, Destroy{current_device()}};
 }
 
 }  // namespace cudasift::gpu

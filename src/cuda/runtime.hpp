@@ -5,6 +5,7 @@
 #include <cuda_runtime_api.h>
 #include <nvtx3/nvToolsExt.h>
 
+#include <exception>
 #include <memory>
 #include <optional>
 
@@ -26,6 +27,7 @@ void require_device(int device);
 /// the whole device. Throws DeviceUnavailable if this build has no code for the card.
 void load_kernel(const void* kernel);
 
+int current_device();
 int device_attribute(cudaDeviceAttr attribute, int device);
 
 /// Where `pointer` lives. Throws InvalidArgument, naming `argument`, for another GPU's memory.
@@ -54,9 +56,27 @@ class NvtxRange {
   ~NvtxRange() { nvtxRangePop(); }
 };
 
+/// For destructors: calls `clean_up` with `device` current, as almost any call of the runtime
+/// would give the caller's current device a context.
+template <class CleanUp>
+void clean_up_on(int device, CleanUp clean_up) noexcept {
+  try {
+    const DeviceScope scope(device);
+    CUDASIFT_CHECK(clean_up());
+  } catch (const std::exception&) {
+    // The device is lost or the runtime has shut down, and its resources have gone with it.
+  }
+}
+
 struct Destroy {
-  void operator()(cudaStream_t stream) const noexcept { cudaStreamDestroy(stream); }
-  void operator()(cudaEvent_t event) const noexcept { cudaEventDestroy(event); }
+  void operator()(cudaStream_t stream) const noexcept {
+    clean_up_on(device, [=] { return cudaStreamDestroy(stream); });
+  }
+  void operator()(cudaEvent_t event) const noexcept {
+    clean_up_on(device, [=] { return cudaEventDestroy(event); });
+  }
+
+  int device;
 };
 using OwnedStream = std::unique_ptr<CUstream_st, Destroy>;
 using OwnedEvent = std::unique_ptr<CUevent_st, Destroy>;
@@ -73,7 +93,9 @@ class UseOrder {
   UseOrder() : last_use_(make_event()) {}
   UseOrder(const UseOrder&) = delete;
   UseOrder& operator=(const UseOrder&) = delete;
-  ~UseOrder() { cudaEventSynchronize(last_use_.get()); }
+  ~UseOrder() {
+    clean_up_on(device(), [this] { return cudaEventSynchronize(last_use_.get()); });
+  }
 
   /// Calls `enqueue`, whose work on `stream` then follows the last use. Under capture the order
   /// is the caller's to keep, as a graph may hold no event from outside it.
@@ -91,9 +113,14 @@ class UseOrder {
   }
 
   /// Blocks until the last use has finished.
-  void wait() const { CUDASIFT_CHECK(cudaEventSynchronize(last_use_.get())); }
+  void wait() const {
+    const DeviceScope scope(device());
+    CUDASIFT_CHECK(cudaEventSynchronize(last_use_.get()));
+  }
 
  private:
+  int device() const { return last_use_.get_deleter().device; }
+
   OwnedEvent last_use_;
 };
 

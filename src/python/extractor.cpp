@@ -42,7 +42,8 @@ class ResidentExtractor : public Extractor {
       const FeatureCounts counts = result_->counts(stream);
       output.capacity = counts.count;
       if (counts.status == Status::complete) return output;
-      densest_ = std::max(densest_, counts.found + counts.found / 4);
+      // After an overflow, `found` may count extrema, which become more features.
+      densest_ = std::max(densest_, counts.found + counts.found / 2);
     }
     // Only the library's own waiting call grows its lists and splits an image into stripes.
     const Features features =

@@ -62,10 +62,13 @@ TEST_F(TwoCardsOnGpu, SlowPlantedViolationsAreFound) {
 TEST_F(TwoCardsOnGpu, SlowTheSecondCardAloneLeavesTheFirstUntouched) {
   {
     const Batch batch(4, second);
-    const std::vector<Match> matches =
-        Matcher({}, second).match(batch.expected[1], batch.expected[1]);
-    EXPECT_TRUE(
-        HomographyEstimator({}, second).homography(batch.expected[1], batch.expected[1], matches));
+    const cv::Mat scene = photograph();
+    Extractor adopting({}, second);
+    const Buffer workspace(adopting.workspace_bytes(scene.cols, scene.rows), second);
+    adopting.reserve(scene.cols, scene.rows, 0, workspace.data(), workspace.size());
+    const Features features = adopting.extract(image_view(scene));
+    const std::vector<Match> matches = Matcher({}, second).match(features, features);
+    EXPECT_TRUE(HomographyEstimator({}, second).homography(features, features, matches));
     const Buffer pixels = demo::copy_to(batch.pixels[0], second);
     Dispatcher pool({}, {second}, {2});
     expect_all_done(pool, batch);
@@ -123,14 +126,15 @@ TEST_F(TwoCardsOnGpu, SlowACardLostInMidBatchCostsNoImage) {
 TEST_F(TwoCardsOnGpu, SlowAFullCardGivesUpLanesAndThenImages) {
   const Batch batch(40, first);
   const std::size_t one_image = Extractor({}, first).workspace_bytes(130, 110);
-  two_cards::inject(0, {INT64_MAX, 2 * one_image});
-  two_cards::inject(1, {INT64_MAX, one_image / 20});
   Dispatcher pool({}, {}, {6});
+  warm_up(pool, batch);
+  two_cards::inject(0, {INT64_MAX, 2 * one_image});
+  two_cards::inject(1, {INT64_MAX, 0});
   expect_all_done(pool, batch);
   const cv::Mat large = blurred_noise({1000, 1000});
   EXPECT_THROW(pool.submit(image_view(large)).get(), OutOfMemory);
   expect_all_done(pool, batch);
-  EXPECT_EQ(pool.report()[0].images + pool.report()[1].images, 2 * batch.images.size());
+  EXPECT_EQ(pool.report()[0].images + pool.report()[1].images, 2 + 2 * batch.images.size());
   for (const DeviceReport& report : pool.report()) EXPECT_FALSE(report.failure);
 }
 
