@@ -15,7 +15,8 @@ Features Workspace::extract(const Request& request) {
   return extractor_.extract(image, request.mask, stream);
 }
 
-// The driver copies pageable memory for one thread at a time; lanes copy to pinned memory together.
+// Each lane makes its own copy to pinned memory, so the upload neither waits for the host nor
+// depends on how the driver shares its staging among threads.
 ImageView Workspace::staged(const ImageView& given) {
   constexpr std::size_t kMostPinnedBytes = std::size_t{64} << 20;
   const Device device = extractor_.device();
