@@ -30,8 +30,9 @@ void add_votes(const sift::DescriptorWindow& window, const GradientBatch& batch,
   for (int i = 0; i < batch.count; ++i) {
     constexpr float kLastPosition = kGaps - 1e-6F;
     const sift::DescriptorVote vote = window.vote(batch.dx[i], batch.dy[i], batch.gradient(i));
-    const float row = sift::clamp(vote.row + sift::kReachInCells, 0.F, kLastPosition);
-    const float column = sift::clamp(vote.column + sift::kReachInCells, 0.F, kLastPosition);
+    const sift::CellPosition position = window.position(batch.dx[i], batch.dy[i]);
+    const float row = sift::clamp(position.row + sift::kReachInCells, 0.F, kLastPosition);
+    const float column = sift::clamp(position.column + sift::kReachInCells, 0.F, kLastPosition);
     const float bin = vote.direction + (2 * kDirectionBins - window.turn_in_bins);
     const int whole_row = static_cast<int>(row);
     const int whole_column = static_cast<int>(column);

@@ -18,90 +18,114 @@ namespace {
 namespace cg = cooperative_groups;
 using Warp = cg::thread_block_tile<kWarpSize>;
 
-#ifndef DESC_BLOCKS
-#define DESC_BLOCKS 8
-#endif
 constexpr int kThreads = 128;
 constexpr int kWarps = kThreads / kWarpSize;
-constexpr int kBlocksPerMultiprocessor = DESC_BLOCKS;
+constexpr int kBlocksPerMultiprocessor = 6;
 
-// Numbers the runs of 32 rows one after another, so that rows of any length fill the warp. Each
-// lane keeps the books of one row.
+// Deals a window's runs out to the lanes. It numbers the runs of 32 rows one after another, so that
+// rows of any length fill the warp. Each lane keeps the books of one row.
 class RunDealer {
  public:
   struct Run {
-    int x;  // Negative where there is nothing to do.
+    int x;  // Negative where the lane has nothing to do.
     int y;
   };
 
-  __device__ RunDealer(const Warp& warp, const sift::DescriptorWindow& window, int top)
-      : warp_(warp), row_before_(top - 1), top_(top) {
-    const int y = top + warp.thread_rank();
-    const sift::Span pixels = y <= window.rows.last ? window.columns(y) : sift::Span{0, -1};
-    const sift::Span runs = runs_over(pixels);
-    // An empty row takes one number too, so that no two rows start at the same one.
-    const int count = pixels.size() > 0 ? runs.size() : y <= window.rows.last;
-    const int end = cg::inclusive_scan(warp, count);
-    total_ = warp.shfl(end, kWarpSize - 1);
-    start_ = end - count;
-    run_of_zero_ = pixels.size() > 0 ? runs.first - start_ : INT_MIN / kRun;
-  }
+  __device__ RunDealer(const Warp& warp, const sift::DescriptorWindow& window)
+      : warp_(warp), window_(window), top_(window.rows.first - kWarpSize) {}
 
-  __device__ bool has_more() const { return dealt_ < total_; }
-
-  __device__ Run deal() {
+  // False once all are dealt.
+  __device__ bool deal(Run& run) {
+    if (dealt_ >= total_) {
+      top_ += kWarpSize;
+      if (top_ > window_.rows.last) return false;
+      number_rows();
+    }
     const int lane = warp_.thread_rank();
     const unsigned ahead = start_ - dealt_;
     const unsigned starts =
         cg::reduce(warp_, ahead < kWarpSize ? 1U << ahead : 0, cg::bit_or<unsigned>());
-    const int y = row_before_ + __popc(starts << (kWarpSize - 1 - lane));
+    const int row = last_row_ + __popc(starts << (kWarpSize - 1 - lane));
     const int number = dealt_ + lane;
-    const int run = warp_.shfl(run_of_zero_, y - top_) + number;
-    row_before_ += __popc(starts);
+    const int x = (warp_.shfl(run_of_zero_, row) + number) * kRun;
+    run = {number < total_ ? x : -1, top_ + row};
+    last_row_ += __popc(starts);
     dealt_ += kWarpSize;
-    return {number < total_ ? run * kRun : -1, y};
+    return true;
   }
 
  private:
+  __device__ void number_rows() {
+    const int y = top_ + warp_.thread_rank();
+    const sift::Span pixels = y <= window_.rows.last ? window_.columns(y) : sift::Span{0, -1};
+    const sift::Span runs = runs_over(pixels);
+    // An empty row takes one number too, so that no two rows start at the same one.
+    const int count = pixels.size() > 0 ? runs.size() : y <= window_.rows.last;
+    const int end = cg::inclusive_scan(warp_, count);
+    total_ = warp_.shfl(end, kWarpSize - 1);
+    start_ = end - count;
+    run_of_zero_ = pixels.size() > 0 ? runs.first - start_ : INT_MIN / kRun;
+    dealt_ = 0;
+    last_row_ = -1;
+  }
+
   const Warp& warp_;
-  int row_before_;  // The last row that has been begun.
+  const sift::DescriptorWindow& window_;
   int top_;
   int dealt_ = 0;
-  int total_;
+  int total_ = 0;
+  int last_row_;     // That has been begun, from the top.
   int start_;        // The number of this lane's row's first run.
   int run_of_zero_;  // Add a number for its run in that row.
 };
 
 __device__ void cast_votes(const sift::DescriptorWindow& window, RunDealer::Run run,
-                           PackedVote (&votes)[kRun]) {
-  const GradientRun gradients(window.level.row(run.y) + run.x, window.level.pitch);
+                           const Surroundings& pixels, RunVotes& votes, __half2& middle) {
   const auto dx = static_cast<float>(run.x - window.x);
   const auto dy = static_cast<float>(run.y - window.y);
+  const sift::CellPosition position = window.position(dx + kRunMiddle, dy);
+  middle = __floats2half2_rn(position.row, position.column);
 #pragma unroll
-  for (int i = 0; i < kRun; ++i) votes[i] = PackedVote(window.vote(dx + i, dy, gradients.at[i]));
+  for (int i = 0; i < kRun; i += 2) {
+    const sift::DescriptorVote left = window.vote(dx + i, dy, pixels.gradient(i));
+    const sift::DescriptorVote right = window.vote(dx + (i + 1), dy, pixels.gradient(i + 1));
+    votes.directions[i / 2] = __floats2half2_rn(left.direction, right.direction);
+    votes.weights[i / 2] = __floats2half2_rn(left.weight, right.weight);
+  }
 
   // A pixel outside the window has no share in any cell, so only the level's edge needs a test.
   const sift::Span inner{1, window.level.width - 2};
   if (__builtin_expect(run.x == 0 || run.x > inner.last - (kRun - 1), 0)) {
 #pragma unroll
-    for (int i = 0; i < kRun; ++i) {
-      if (!inner.contains(run.x + i)) votes[i].direction_and_weight = {};
+    for (int i = 0; i < kRun; i += 2) {
+      votes.weights[i / 2] *=
+          __floats2half2_rn(inner.contains(run.x + i), inner.contains(run.x + i + 1));
     }
   }
 }
 
 __device__ void describe_one(const Warp& warp, const sift::DescriptorWindow& window, bool root,
-                             Descriptor& descriptor) {
+                             VoteExchange& exchange, Descriptor& descriptor) {
   const int lane = warp.thread_rank();
-  VoteMatrix matrix(lane, window.turn_in_bins);
-  for (int top = window.rows.first; top <= window.rows.last; top += kWarpSize) {
-    for (RunDealer dealer(warp, window, top); dealer.has_more();) {
-      const RunDealer::Run run = dealer.deal();
-      PackedVote votes[kRun];
-      if (run.x >= 0) cast_votes(window, run, votes);
-#pragma unroll
-      for (const PackedVote& vote : votes) matrix.add(vote);
+  VoteMatrix matrix(lane, window, exchange);
+  RunDealer dealer(warp, window);
+  RunDealer::Run run;
+  Surroundings pixels;
+  const auto fetch = [&] {
+    if (!dealer.deal(run)) return false;
+    if (run.x >= 0) {
+      const float* first = window.level.row(run.y) + run.x;
+      pixels.start_above(first, window.level.pitch);
+      pixels.descend(first, window.level.pitch);
     }
+    return true;
+  };
+  for (bool has_more = fetch(); has_more;) {
+    RunVotes votes{};
+    __half2 middle{};
+    if (run.x >= 0) cast_votes(window, run, pixels, votes, middle);
+    has_more = fetch();  // The next pixels arrive while these votes are summed.
+    matrix.add(votes, middle);
   }
 
   std::uint8_t bytes[4];
@@ -115,8 +139,8 @@ __device__ void describe_one(const Warp& warp, const sift::DescriptorWindow& win
 }
 
 __global__ void __launch_bounds__(kThreads, kBlocksPerMultiprocessor)
-    describe_kernel(const __grid_constant__ sift::Plan plan, float* pyramid, FeaturesView input,
-                    int first, FeaturesView output) {
+    describe_kernel(const __grid_constant__ sift::Plan plan, float* pyramid, unsigned* draws,
+                    FeaturesView input, int first, FeaturesView output) {
   follow_previous_kernel();
   const Keypoint* keypoints = input.keypoints + first;
   const int count = min(sift::given_rows(input) - first, output.capacity);
@@ -133,9 +157,16 @@ __global__ void __launch_bounds__(kThreads, kBlocksPerMultiprocessor)
   if (output.descriptors == nullptr) return;
 
   const Warp warp = cg::tiled_partition<kWarpSize>(cg::this_thread_block());
-  for (int row = uniform(thread / kWarpSize); row < count; row += gridDim.x * kWarps) {
+  __shared__ VoteExchange exchanges[kWarps];
+  // Windows differ in size, so after its first row a warp takes the next that is free. There are as
+  // many draws as rows, and the last one leaves the counter at 0 for the next launch.
+  for (int row = uniform(thread / kWarpSize); row < count;) {
+    unsigned drawn = 0;
+    if (warp.thread_rank() == 0) drawn = atomicInc(draws, count - 1);
     describe_one(warp, sift::DescriptorWindow(plan, pyramid, keypoints[row]),
-                 plan.options.root_sift, output.descriptors[row]);
+                 plan.options.root_sift, exchanges[threadIdx.x / kWarpSize],
+                 output.descriptors[row]);
+    row = gridDim.x * kWarps + uniform(drawn);
   }
 }
 
@@ -145,7 +176,7 @@ void describe(const Call& call, const FeaturesView& input, int first, const Feat
   const int blocks =
       std::min(output.capacity / kWarps + 1, call.card.multiprocessors * kBlocksPerMultiprocessor);
   launch("describe", describe_kernel, {dim3(blocks), kThreads, 0, call.card.can_chain}, call.stream,
-         call.plan, call.workspace.pyramid, input, first, output);
+         call.plan, call.workspace.pyramid, &call.workspace.totals->draws, input, first, output);
 }
 
 void load_describe() { load_kernel(describe_kernel); }

@@ -9,10 +9,7 @@
 namespace cudasift::gpu {
 namespace {
 
-#ifndef FIT_THREADS
-#define FIT_THREADS 128
-#endif
-constexpr int kThreads = FIT_THREADS;
+constexpr int kThreads = 256;
 
 __global__ void __launch_bounds__(kThreads)
     settle_kernel(const __grid_constant__ sift::Plan plan, Workspace workspace, MaskView mask) {

@@ -18,10 +18,6 @@ using sift::kOrientationBins;
 using sift::kVoteSlots;
 using Warp = cg::thread_block_tile<kWarpSize>;
 
-#ifndef ORIENT_UNROLL
-#define ORIENT_UNROLL 1
-#endif
-constexpr int kUnroll = ORIENT_UNROLL;
 constexpr int kThreads = 128;
 constexpr int kWarps = kThreads / kWarpSize;
 constexpr int kBlocksPerMultiprocessor = 8;
@@ -33,33 +29,43 @@ struct alignas(16) Histograms {
   float smoothed[kOrientationBins];
 };
 
-// A lane keeps to one run of columns, so their fading is worked out once. The warp covers as many
-// rows at a time as it can.
+// A lane keeps to one run of columns, so their fading is worked out once. The lanes that are
+// left over share the rows.
 __device__ void cast_votes(int lane, const sift::OrientationWindow& window,
                            const sift::Extremum& extremum, Histograms& histograms) {
   const sift::Span runs = runs_over(window.columns);
   const int across = min(runs.size(), kWarpSize);
   const int down = small_quotient(kWarpSize, across);
-  const int row = small_quotient(lane, across);
-  if (row >= down) return;
-  for (int run = runs.first + lane - row * across; run <= runs.last; run += across) {
+  const int share = small_quotient(window.rows.size() + down - 1, down);
+  const int part = small_quotient(lane, across);
+  const int top = window.rows.first + part * share;
+  const int bottom = min(top + share - 1, window.rows.last);
+  if (top > bottom) return;
+
+  for (int run = runs.first + lane - part * across; run <= runs.last; run += across) {
     float column_fades[kRun];
 #pragma unroll
     for (int i = 0; i < kRun; ++i) {
       const float dx = static_cast<float>(run * kRun - extremum.x) + i;
       column_fades[i] = window.columns.contains(run * kRun + i) ? window.fade(dx * dx) : 0;
     }
-    const float* pixels = window.level.row(window.rows.first + row) + run * kRun;
-    const auto last_dy = static_cast<float>(window.rows.last - extremum.y);
-#pragma unroll kUnroll
-    for (auto dy = static_cast<float>(window.rows.first + row - extremum.y); dy <= last_dy;
-         dy += static_cast<float>(down), pixels += down * window.level.pitch) {
-      const GradientRun gradients(pixels, window.level.pitch);
+    const int pitch = window.level.pitch;
+    const float* first = window.level.row(top) + run * kRun;
+    Surroundings pixels;
+    pixels.start_above(first, pitch);
+    pixels.descend(first, pitch);
+#pragma unroll 1
+    for (int y = top; y <= bottom; ++y) {
+      const sift::Gradient gradients[kRun] = {pixels.gradient(0), pixels.gradient(1),
+                                              pixels.gradient(2), pixels.gradient(3)};
+      first += pitch;
+      if (y < bottom) pixels.descend(first, pitch);  // They arrive while these votes are cast.
+      const auto dy = static_cast<float>(y - extremum.y);
       const float row_fade = window.fade(dy * dy);
 #pragma unroll
       for (int i = 0; i < kRun; ++i) {
-        histograms.ballots[vote_slot(gradients.at[i])][lane] +=
-            gradients.at[i].magnitude() * (row_fade * column_fades[i]);
+        histograms.ballots[vote_slot(gradients[i])][lane] +=
+            gradients[i].magnitude() * (row_fade * column_fades[i]);
       }
     }
   }

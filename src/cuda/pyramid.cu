@@ -10,24 +10,18 @@
 namespace cudasift::gpu {
 namespace {
 
-#ifndef PYR_BLOCKS
-#define PYR_BLOCKS 4
-#endif
-// As many as the registers allow, and with the default options the shared memory of an H100.
-constexpr int kBlocksPerMultiprocessor = PYR_BLOCKS;
+// With any more, the registers would spill.
+constexpr int kBlocksPerMultiprocessor = 3;
 
 template <bool Sliced>
 __global__ void __launch_bounds__(kTileThreads, Sliced ? 1 : kBlocksPerMultiprocessor)
     pyramid_kernel(const __grid_constant__ PyramidArguments arguments) {
   extern __shared__ Rims shared[];
-  Tile<Sliced> tile(arguments, blockIdx.x, shared);
-  follow_previous_kernel();
-  tile.build();
+  Tile<Sliced>(arguments, blockIdx.x, shared).build();
 }
 
 int first_small_octave(const sift::Plan& plan, const Card& card) {
-  const int slots = card.multiprocessors * (std::getenv("HURRY") ? std::atoi(std::getenv("HURRY"))
-                                                                 : kBlocksPerMultiprocessor);
+  const int slots = card.multiprocessors * kBlocksPerMultiprocessor;
   int octave = plan.built.begin;
   while (octave + 1 < plan.built.end &&
          plan.octaves[octave + 1].first_tile - plan.octaves[octave].first_tile > slots) {
@@ -70,7 +64,7 @@ Card load_pyramid(int device) {
   cudaFuncAttributes code{};
   CUDASIFT_CHECK(cudaFuncGetAttributes(&code, pyramid_kernel<true>));
   return {device_attribute(cudaDevAttrMultiProcessorCount, device), shared_bytes,
-          code.ptxVersion >= 90 && !std::getenv("NOCHAIN")};
+          code.ptxVersion >= 90};
 }
 
 }  // namespace cudasift::gpu

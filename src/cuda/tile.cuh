@@ -27,7 +27,7 @@ inline std::size_t tile_bytes(const TileFilters& filters, sift::FilterKind acros
 
 /// Where a tile does not fit, its tables stay in global memory and its input comes in slices of
 /// this many columns, again for each level.
-inline constexpr int kSliceWidth = 4 * kBlock;
+inline constexpr int kSliceWidth = kSliceBlocks * kBlock;
 
 inline std::size_t sliced_tile_bytes(const sift::FilterSet& down) {
   return sizeof(Rims) +
@@ -63,6 +63,9 @@ class Tile {
     const sift::FilterSet& across = sets[source_.across.filters];
     const sift::FilterSet& down = sets[source_.down.filters];
     source_.rows = down.inputs(kSide - kBlock * blocks_outside(corner_.y, octave_.height));
+    const int scale = kind == sift::Source::doubled_image ? 2 : 1;
+    source_.centre_x = min(corner_.x + kSide / 2, octave_.width - 1) / scale;
+    source_.centre_y = min(corner_.y + kSide / 2, octave_.height - 1) / scale;
     blocks_outside_ = blocks_outside(corner_.x, octave_.width);
 
     TableEntry* next = reinterpret_cast<TableEntry*>(shared + 1);
@@ -76,14 +79,13 @@ class Tile {
     const int row = threadIdx.x / kWarpSize * block_step(down.doubling) + lane % kBlock;
     strip_.pixels = input_.data + row * input_.pitch() + lane / kBlock * kMatrixSide;
     strip_.width = input_.width;
-    strip_.step_across = block_step(across.doubling);
+    strip_.doubles_across = across.doubling;
   }
 
   __device__ void build() {
+    follow_previous_kernel();
     if (corner_.octave > plan_.built.begin) wait_for_base();
-    const int scale = plan_.source_kind(corner_.octave) == sift::Source::doubled_image ? 2 : 1;
-    source_.offset = source_.plane.row(min(corner_.y + kSide / 2, octave_.height - 1) / scale)  //
-                         [min(corner_.x + kSide / 2, octave_.width - 1) / scale];
+    source_.read_offset();
     if (!Sliced) source_.load(0, input_);
     __pipeline_commit();
     __pipeline_wait_prior(0);
@@ -92,18 +94,21 @@ class Tile {
     const int layers = plan_.options.layers;
     const bool has_base = corner_.octave + 1 < plan_.octave_count;
     const bool hurries = has_base && corner_.octave >= arguments_.first_hurried_octave;
-    if (hurries) publish_base(filter(layers));
     if (corner_.octave > 0 && corner_.octave == plan_.built.begin) copy_source();
 
     const __half2 threshold = __float2half2_rn(plan_.candidate_threshold);
-    float* output = plan_.level(pyramid(), corner_.octave, 0).row(y()) + x();
+    const int first_stored = corner_.octave == 0 ? 0 : 1;
+    float* output = plan_.level(pyramid(), corner_.octave, first_stored).row(y()) + x();
     Patches previous{};
     CandidateSearch search;
 #pragma unroll 1
-    for (int level = 0; level < plan_.levels(); ++level, output += octave_.level_stride) {
-      const Patches blurred = filter(level);
-      if (level > 0 || corner_.octave == 0) store(blurred, output);
-      if (level == layers && has_base && !hurries) publish_base(blurred);
+    for (int level = hurries ? -1 : 0; level < plan_.levels(); ++level) {
+      const Patches blurred = filter(level < 0 ? layers : level);
+      if (has_base && level == (hurries ? -1 : layers)) publish_base(blurred);
+      if (level >= first_stored) {
+        store(blurred, output);
+        output += octave_.level_stride;
+      }
       const Differences coarser(blurred, previous);
       previous = blurred;
       if (level >= sift::kExtraLevels) mark(search.candidates(coarser, rims_), level - 2);
@@ -145,18 +150,20 @@ class Tile {
     LevelBands bands = arguments_.filters.tables[source_.across.filters].levels[level];
     bands.down = arguments_.filters.tables[source_.down.filters].levels[level].down;
     StripFilter strip;
+    const int width = kBlock * (bands.across.blocks - blocks_outside_);
     int done = 0;
 #pragma unroll 1
     do {
-      if (Sliced && done % kSliceWidth == 0) {
+      const int column = bands.across.first + done;
+      if (Sliced) {
         __syncthreads();
-        source_.load(bands.across.first + done, input_);
+        source_.load(column, input_);
         __syncthreads();
       }
-      const int column = Sliced ? done % kSliceWidth : bands.across.first + done;
-      strip.add(strip_, bands, column, bands.across.entry + done);
-      done += kBlock;
-    } while (done != kBlock * (bands.across.blocks - blocks_outside_));
+      strip.add(strip_, bands, Sliced ? 0 : column, (width - done) / kBlock,
+                bands.across.entry + done);
+      done += kSliceWidth;
+    } while (done < width);
     return strip.plus(source_.offset);
   }
 

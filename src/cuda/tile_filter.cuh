@@ -1,8 +1,8 @@
 #pragma once
 
 // A warp filters a strip of 16 x 64 pixels on the tensor cores; filter_tables.hpp has the method.
-// For each 16 columns of input it filters down the columns, and the result, still in registers, is
-// the operand of the filter along the rows.
+// It takes the input in slices of up to 64 columns. It filters a slice down the columns, and the
+// result, still in registers, is the operand of the filter along the rows.
 
 #include "cuda/filter_tables.hpp"
 #include "cuda/launch.cuh"
@@ -28,10 +28,21 @@ struct SplitPair {
         low(__floats2half2_rn(first - __low2float(high), second - __high2float(high))) {}
 };
 
+/// The blocks of input in a slice.
+inline constexpr int kSliceBlocks = 4;
+
 struct SplitFragment {
   SquareFragment high;
   SquareFragment low;
 };
+
+/// The smallest product goes first, where rounding costs it least.
+__device__ inline void accumulate(const SplitFragment& a, const SplitFragment& b,
+                                  float (&sums)[2][4]) {
+  accumulate(a.high, b.low, sums);
+  accumulate(a.low, b.high, sums);
+  accumulate(a.high, b.high, sums);
+}
 
 /// A tile's input in shared memory. A row is the high halves of its pixels, then the low ones.
 struct SplitImage {
@@ -53,19 +64,16 @@ class Weights {
     entries_ = entries + (distance & ~1) + (distance & 1) * table.odd_run;
   }
 
-  /// Adds the block whose first input and output have this entry, times those 16 inputs on 16
-  /// lines. The sums' rows are the even outputs and then the odd ones.
-  __device__ void apply(int entry, const SplitFragment& inputs, float (&sums)[2][4]) const {
+  /// The block whose first input and output have this entry. Its rows are the even outputs and then
+  /// the odd ones.
+  __device__ SplitFragment operator[](int entry) const {
     const auto load = [&](int part) {
       const auto* pairs = reinterpret_cast<const uint2*>(entries_ + entry + part);
       const uint2 left = pairs[0];
       const uint2 right = pairs[kBlock / 2];
       return SquareFragment{{as_pair(left.x), as_pair(left.y), as_pair(right.x), as_pair(right.y)}};
     };
-    const SplitFragment block{load(0), load(1)};
-    accumulate(block.high, inputs.low, sums);
-    accumulate(block.low, inputs.high, sums);
-    accumulate(block.high, inputs.high, sums);
+    return {load(0), load(1)};
   }
 
  private:
@@ -78,40 +86,20 @@ struct StripInput {
   int width;             ///< Of the SplitImage.
   Weights down;
   Weights across;
-  int step_across;
+  bool doubles_across;
 };
 
 /// The whole warp must call its functions together.
 class StripFilter {
  public:
-  /// Adds what the block of input at `column` gives. Its entry is for the first output.
-  __device__ void add(const StripInput& input, const LevelBands& bands, int column, int entry) {
-    const int pitch = SplitImage::pitch_for(input.width);
-    const __half* pixels = input.pixels + bands.down.first * pitch + column;
-    float columns[2][4] = {};
-    int down = bands.down.entry;
-#pragma unroll 1
-    do {
-      input.down.apply(down, {load_operand(pixels), load_operand(pixels + input.width)}, columns);
-      pixels += kBlock * pitch;
-      down += kBlock;
-    } while (down != bands.down.entry + kBlock * bands.down.blocks);
-
-    // As the next product's lines, the even rows are one group and the odd rows the other.
-    SplitFragment rows;
-#pragma unroll
-    for (int i = 0; i < 4; ++i) {
-      const SplitPair pair(columns[i % 2][i / 2 * 2], columns[i % 2][i / 2 * 2 + 1]);
-      rows.high.at[i] = pair.high;
-      rows.low.at[i] = pair.low;
-    }
-#pragma unroll
-    for (int block = 0; block < kBlocksPerTile; ++block, entry -= input.step_across) {
-      if (static_cast<unsigned>(entry - bands.least_entry) <
-          static_cast<unsigned>(bands.entry_count)) {
-        input.across.apply(entry, rows, sums_[block]);
-      }
-    }
+  /// Adds what the slice at `column` gives. `entry` is for that input and the first output.
+  __device__ void add(const StripInput& input, const LevelBands& bands, int column, int blocks,
+                      int entry) {
+    static_assert(kSliceBlocks == 4);
+    if (blocks >= 4) return add<4>(input, bands, column, entry);
+    if (blocks == 3) return add<3>(input, bands, column, entry);
+    if (blocks == 2) return add<2>(input, bands, column, entry);
+    add<1>(input, bands, column, entry);
   }
 
   __device__ Patches plus(float offset) const {
@@ -130,6 +118,69 @@ class StripFilter {
   }
 
  private:
+  template <int Blocks>
+  __device__ void add(const StripInput& input, const LevelBands& bands, int column, int entry) {
+    SplitFragment rows[Blocks];
+    filter_down(input, bands.down, column, rows);
+    if (input.doubles_across) return add_across<true>(input.across, bands, entry, rows);
+    add_across<false>(input.across, bands, entry, rows);
+  }
+
+  template <int Blocks>
+  __device__ static void filter_down(const StripInput& input, Band band, int column,
+                                     SplitFragment (&rows)[Blocks]) {
+    const int pitch = SplitImage::pitch_for(input.width);
+    const __half* pixels = input.pixels + band.first * pitch + column;
+    float sums[Blocks][2][4] = {};
+    int entry = band.entry;
+#pragma unroll 1
+    do {
+      const SplitFragment weights = input.down[entry];
+#pragma unroll
+      for (int block = 0; block < Blocks; ++block) {
+        const __half* high = pixels + block * kBlock;
+        accumulate(weights, {load_operand(high), load_operand(high + input.width)}, sums[block]);
+      }
+      pixels += kBlock * pitch;
+      entry += kBlock;
+    } while (entry != band.entry + kBlock * band.blocks);
+
+    // As the next product's lines, the even rows are one group and the odd rows the other.
+#pragma unroll
+    for (int block = 0; block < Blocks; ++block) {
+#pragma unroll
+      for (int i = 0; i < 4; ++i) {
+        const float* pixel = &sums[block][i % 2][i / 2 * 2];
+        const SplitPair pair(pixel[0], pixel[1]);
+        rows[block].high.at[i] = pair.high;
+        rows[block].low.at[i] = pair.low;
+      }
+    }
+  }
+
+  // Goes by diagonals of the banded matrix, as all blocks on one are equal.
+  template <bool Doubling, int Blocks>
+  __device__ void add_across(const Weights& table, const LevelBands& bands, int entry,
+                             const SplitFragment (&rows)[Blocks]) {
+    constexpr int kStep = block_step(Doubling);
+#pragma unroll
+    for (int distance = (1 - kBlocksPerTile) * kStep; distance < Blocks * kBlock;
+         distance += kStep) {
+      if (static_cast<unsigned>(entry + distance - bands.least_entry) >=
+          static_cast<unsigned>(bands.entry_count)) {
+        continue;
+      }
+      const SplitFragment weights = table[entry + distance];
+#pragma unroll
+      for (int output = 0; output < kBlocksPerTile; ++output) {
+        const int input = distance + output * kStep;
+        if (input >= 0 && input < Blocks * kBlock && input % kBlock == 0) {
+          accumulate(weights, rows[input / kBlock], sums_[output]);
+        }
+      }
+    }
+  }
+
   float sums_[kBlocksPerTile][2][4] = {};
 };
 

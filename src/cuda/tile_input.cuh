@@ -14,72 +14,110 @@ struct TileSource {
   sift::Axis across;
   sift::Axis down;
   int rows;  ///< Of input.
-  /// Subtracted from every pixel. Tensor cores round their sums towards zero, which costs less the
-  /// smaller they are, and nothing on a flat tile.
+  int centre_x;
+  int centre_y;
+  /// The centre's value, which is subtracted from every pixel. Tensor cores round their sums
+  /// towards zero, which costs less the smaller they are, and nothing on a flat tile.
   float offset;
+
+  __device__ void read_offset() { offset = __ldca(plane.row(centre_y) + centre_x); }
 
   /// Loads the input columns from `left` on, as many as `image` is wide.
   __device__ void load(int left, const SplitImage& image) const {
-    for (int x = threadIdx.x % kThreadsAcross * kRun; x < image.width; x += kThreadsAcross * kRun) {
-      if (!down.upsamples && across.is_direct(left + image.width)) {
-        load_run<8>(image, x, [&](sift::Axis::Pixels y) {
-          return *reinterpret_cast<const float4*>(plane.row(y.near) + across.origin + left + x);
-        });
-        continue;
-      }
-      const sift::Axis::Pixels columns[kRun] = {
-          across.pixels(left + x), across.pixels(left + x + 1), across.pixels(left + x + 2),
-          across.pixels(left + x + 3)};
-      const auto gather = [&](auto pixel) {
-        return float4{pixel(columns[0]), pixel(columns[1]), pixel(columns[2]), pixel(columns[3])};
-      };
-      if (!down.upsamples && !across.upsamples) {
-        load_run<8>(image, x, [&](sift::Axis::Pixels y) {
-          return gather([&](sift::Axis::Pixels column) { return plane.row(y.near)[column.near]; });
-        });
-        continue;
-      }
-      load_run<4>(image, x, [&](sift::Axis::Pixels y) {
-        const auto between_rows = [&](int column) {
-          return sift::interpolate(plane.row(y.near)[column], plane.row(y.far)[column]);
-        };
-        return gather([&](sift::Axis::Pixels column) {
+    const float* const base = plane.row(centre_y);
+    const auto read = [&](int index) { return __ldca(base + index); };
+    if (across.upsamples || down.upsamples) {
+      load_runs<4>(left, image, [&](int x, const Row(&row)[4], float4(&runs)[4]) {
+        for_each_pixel(x, runs, [&](sift::Axis::Pixels column, int i) {
+          const auto between_rows = [&](int at) {
+            return sift::interpolate(read(at + row[i].near), read(at + row[i].far));
+          };
           return sift::interpolate(between_rows(column.near), between_rows(column.far));
         });
       });
+    } else if (!across.is_direct(left + image.width)) {
+      load_runs<kBatch>(left, image, [&](int x, const Row(&row)[kBatch], float4(&runs)[kBatch]) {
+        for_each_pixel(x, runs, [&](sift::Axis::Pixels column, int i) {
+          return read(column.near + row[i].near);
+        });
+      });
+    } else if (rows <= 8 * kThreadsDown) {
+      load_runs<8>(left, image, direct(base));
+    } else {
+      load_runs<kBatch>(left, image, direct(base));
     }
   }
 
  private:
+  using Row = sift::Axis::Pixels;  // As offsets from the centre's row.
   static constexpr int kRun = 4;
   static constexpr int kThreadsAcross = 16;
   static constexpr int kThreadsDown = kTileThreads / kThreadsAcross;
+  static constexpr int kBatch = 14;  // Takes all rows at once with the default options.
 
-  // A thread takes kRun columns, and has the loads of `Batch` rows in flight at a time.
+  __device__ static void store_run(__half* target, __half2 first, __half2 second) {
+    *reinterpret_cast<std::uint64_t*>(target) =
+        std::uint64_t{as_bits(second)} << 32 | as_bits(first);
+  }
+
+  struct Direct {
+    const float* origin;
+    template <int Batch>
+    __device__ void operator()(int x, const Row (&row)[Batch], float4 (&runs)[Batch]) const {
+#pragma unroll
+      for (int i = 0; i < Batch; ++i) {
+        runs[i] = __ldcg(reinterpret_cast<const float4*>(origin + x + row[i].near));
+      }
+    }
+  };
+  __device__ Direct direct(const float* base) const { return {base + across.origin}; }
+
+  template <int Batch, class Pixel>
+  __device__ void for_each_pixel(int x, float4 (&runs)[Batch], Pixel pixel) const {
+    sift::Axis::Pixels columns[kRun];
+#pragma unroll
+    for (int j = 0; j < kRun; ++j) columns[j] = across.pixels(x + j);
+#pragma unroll
+    for (int i = 0; i < Batch; ++i) {
+      runs[i] = {pixel(columns[0], i), pixel(columns[1], i), pixel(columns[2], i),
+                 pixel(columns[3], i)};
+    }
+  }
+
+  // A thread takes runs of kRun columns, and has the loads of `Batch` rows in flight at a time.
   template <int Batch, class Fetch>
-  __device__ void load_run(const SplitImage& image, int x, Fetch fetch) const {
+  __device__ void load_runs(int left, const SplitImage& image, Fetch fetch) const {
 #pragma unroll 1
     for (int top = threadIdx.x / kThreadsAcross; top < rows; top += Batch * kThreadsDown) {
-      sift::Axis::Pixels sources[Batch];
-      const bool is_direct = down.is_direct(rows);
+      Row sources[Batch];
+      const auto find_rows = [&](auto pixels) {
 #pragma unroll
-      for (int i = 0; i < Batch; ++i) {
-        const int y = min(top + i * kThreadsDown, rows - 1);
-        sources[i] =
-            is_direct ? sift::Axis::Pixels{down.origin + y, down.origin + y} : down.pixels(y);
+        for (int i = 0; i < Batch; ++i) {
+          const sift::Axis::Pixels y = pixels(min(top + i * kThreadsDown, rows - 1));
+          sources[i] = {(y.near - centre_y) * plane.pitch, (y.far - centre_y) * plane.pitch};
+        }
+      };
+      if (down.is_direct(rows)) {
+        find_rows([&](int y) { return sift::Axis::Pixels{down.origin + y, down.origin + y}; });
+      } else {
+        find_rows([&](int y) { return down.pixels(y); });
       }
-      float4 runs[Batch];
+
+#pragma unroll 1
+      for (int x = threadIdx.x % kThreadsAcross * kRun; x < image.width;
+           x += kThreadsAcross * kRun) {
+        float4 runs[Batch];
+        fetch(left + x, sources, runs);
 #pragma unroll
-      for (int i = 0; i < Batch; ++i) runs[i] = fetch(sources[i]);
-#pragma unroll
-      for (int i = 0; i < Batch; ++i) {
-        const int y = top + i * kThreadsDown;
-        if (y >= rows) break;
-        const SplitPair first(runs[i].x - offset, runs[i].y - offset);
-        const SplitPair second(runs[i].z - offset, runs[i].w - offset);
-        __half* high = image.data + y * image.pitch() + x;
-        *reinterpret_cast<uint2*>(high) = {as_bits(first.high), as_bits(second.high)};
-        *reinterpret_cast<uint2*>(high + image.width) = {as_bits(first.low), as_bits(second.low)};
+        for (int i = 0; i < Batch; ++i) {
+          const SplitPair first(runs[i].x - offset, runs[i].y - offset);
+          const SplitPair second(runs[i].z - offset, runs[i].w - offset);
+          __half* high = image.data + (top + i * kThreadsDown) * image.pitch() + x;
+          if (top + i * kThreadsDown < rows) {
+            store_run(high, first.high, second.high);
+            store_run(high + image.width, first.low, second.low);
+          }
+        }
       }
     }
   }

@@ -25,6 +25,7 @@ struct Totals {
   int extrema;  ///< May exceed the capacity.
   int more_angles;
   FeatureCounts features;
+  unsigned draws;  ///< Hands out the keypoints to describe.
 };
 
 /// The arrays of one call. With null memory it only measures.

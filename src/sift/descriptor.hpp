@@ -14,9 +14,13 @@ inline constexpr float kCellPerSize = 1.5F;
 /// A pixel counts up to one cell beyond the outer cells' centres.
 inline constexpr float kReachInCells = (kCells + 1) / 2.F;
 
-struct DescriptorVote {
-  float row;  ///< In cells from the keypoint.
+/// In cells from the keypoint.
+struct CellPosition {
+  float row;
   float column;
+};
+
+struct DescriptorVote {
   float direction;  ///< In bins, from -4 to 4. Its bin is this less the window's turn.
   float weight;
 };
@@ -77,11 +81,14 @@ struct DescriptorWindow {
             lesser(x + static_cast<int>(std::floor(last)), level.width - 2)};
   }
 
-  /// For the pixel at (dx, dy) from the keypoint's, under a Gaussian of two cells.
+  /// Of the pixel at (dx, dy) from the keypoint's.
+  CUDASIFT_HD CellPosition position(float dx, float dy) const {
+    return {dx * sine + dy * cosine, dx * cosine - dy * sine};
+  }
+
+  /// Of the same pixel, under a Gaussian of two cells.
   CUDASIFT_HD DescriptorVote vote(float dx, float dy, Gradient gradient) const {
-    const float column = dx * cosine + -dy * sine;
-    const float row = dx * sine + dy * cosine;
-    return {row, column, direction<kDirectionBins>(gradient.x, gradient.y),
+    return {direction<kDirectionBins>(gradient.x, gradient.y),
             gradient.magnitude() * fast_exp2(falloff * dx * dx + falloff * dy * dy)};
   }
 

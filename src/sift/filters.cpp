@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstdlib>
 #include <numeric>
 
 namespace cudasift::sift {
@@ -13,8 +12,8 @@ using Kernel = std::vector<double>;
 
 // The blur that OpenCV assumes an image has.
 constexpr double kImageSigma = 0.5;
-// The weight that each tail may lose.
-const double kTailWeight = std::getenv("TAIL") ? std::atof(std::getenv("TAIL")) : 1e-5;
+// The weight that each tail may lose. Six times as much would cost parity.
+constexpr double kTailWeight = 1e-5;
 
 int radius(const Kernel& kernel) { return static_cast<int>(kernel.size()) / 2; }
 

@@ -4,6 +4,7 @@
 // the octave's source. No level waits for another, and the doubled image never exists.
 
 #include <array>
+#include <cstdlib>
 #include <vector>
 
 #include <cudasift/options.hpp>
@@ -67,10 +68,10 @@ inline float widest_sigma(const Options& options) {
 
 /// Reflects an index into [0, size) without repeating the edge: -1 becomes 1.
 CUDASIFT_HD int mirror(int index, int size) {
-  while (index < 0 || index >= size) {
-    if (size == 1) return 0;
-    index = index < 0 ? -index : 2 * (size - 1) - index;
-  }
+  const int period = greater(2 * (size - 1), 1);
+  do {
+    index = lesser(std::abs(index), period - std::abs(index));
+  } while (index < 0);
   return index;
 }
 

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstdlib>
 
 #include "sift/grey.hpp"
 
@@ -12,7 +11,7 @@ namespace {
 // OpenCV fits every extremum above half of the contrast that it keeps, rounded down. The weakest of
 // those all but never pass, and at a low contrast its threshold of 0 lets in every flat pixel.
 float threshold_for_candidates(const Options& options) {
-  const float kShare = std::getenv("SHARE") ? std::atof(std::getenv("SHARE")) : 0.7F;
+  constexpr float kShare = 0.7F;
   constexpr float kRoundingNoise = 1e-3F;
   const float kept = options.contrast_threshold / static_cast<float>(options.layers) * kWhite;
   return std::max(kShare * kept, kRoundingNoise);
