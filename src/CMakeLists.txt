@@ -8,6 +8,7 @@ add_library(cudasift
   core/memory_limit.cpp
   core/options.cpp
   core/runner.cpp
+  core/shared_round.cpp
   core/stripes.cpp
   cpu/backend.cpp
   cpu/describe.cpp

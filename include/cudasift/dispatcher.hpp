@@ -35,6 +35,7 @@ struct DeviceReport {
   Device device;
   int lanes = 0;
   std::size_t images = 0;              ///< How many it has finished.
+  std::size_t stripes = 0;             ///< How many it has done of other devices' images.
   std::optional<std::string> failure;  ///< Why it was retired, if it was.
 };
 

@@ -5,11 +5,27 @@
 
 #include "core/memory_limit.hpp"
 #include "core/require.hpp"
+#include "core/stripes.hpp"
 #include "sift/select.hpp"
 
 namespace cudasift {
+namespace {
 
 using sift::Plan;
+
+// A part's lists were too short.
+struct Overflow : Error {
+  explicit Overflow(double needed) : Error("too many features"), features_per_pixel(needed) {}
+
+  double features_per_pixel;
+};
+
+template <class Row>
+void append_rows(std::vector<Row>& rows, const std::vector<Row>& more) {
+  rows.insert(rows.end(), more.begin(), more.end());
+}
+
+}  // namespace
 
 Engine::Engine(const Options& options, Device device) : options_(options), device_(device) {
   options.validate();
@@ -71,23 +87,27 @@ Room Engine::room_for(const Plan& plan, double features_per_pixel) const {
   return {memory_, has_room ? ample : least};
 }
 
-Engine::Schedule Engine::schedule(const Job& job, double features_per_pixel,
+std::size_t Engine::limit() const {
+  return std::max(memory_limit(options_, device_, owned_.size()), bytes_);
+}
+
+Engine::Schedule Engine::schedule(const Job& job, double features_per_pixel, bool is_shared,
                                   const std::vector<Keypoint>& given) {
   const auto measure = [&](const Plan& plan) { return bytes_for(plan, features_per_pixel); };
   const std::size_t whole = measure(job.plan);
-  if (whole <= bytes_) return {{job}, {}};
-  const std::size_t limit = std::max(memory_limit(options_, device_, owned_.size()), bytes_);
+  const std::size_t limit = whole <= bytes_ ? bytes_ : this->limit();
   if (whole <= limit) {
     grow(whole);
-    return {{job}, {}};
+    return {{{job}}, {}};
   }
 
-  // The bases stay on the device if that leaves room for the stripes. A GPU can keep them on the
-  // host instead, at the price of copies.
+  // The bases stay on the device if that leaves room for the stripes and no other needs them. A
+  // GPU can keep them on the host instead, at the price of copies.
   std::size_t bases = base_bytes(job.plan);
   Division division = divide(job.plan, limit - std::min(bases, limit), measure, given);
   Schedule schedule;
-  if (device_.is_cuda() && (2 * bases > limit || division.part_bytes + bases > limit)) {
+  if (device_.is_cuda() &&
+      (is_shared || 2 * bases > limit || division.part_bytes + bases > limit)) {
     schedule.host_bases = Buffer(std::exchange(bases, 0), Device::cpu(1));
     division = divide(job.plan, limit, measure, given);
   }
@@ -102,31 +122,70 @@ Engine::Schedule Engine::schedule(const Job& job, double features_per_pixel,
                           ? schedule.host_bases.data()
                           : static_cast<std::byte*>(memory_) + division.part_bytes;
   for (const Round& round : division.rounds) {
-    for (const Plan& part : round) schedule.parts.push_back(part_job(job, part, base_memory));
+    std::vector<Job>& jobs = schedule.rounds.emplace_back();
+    for (const Plan& part : round) jobs.push_back(part_job(job, part, base_memory));
   }
   return schedule;
 }
 
-Features Engine::extract(const Job& job, bool with_descriptors, Stream stream) {
-  stream = backend_->stream_for(job, stream);
-  for (double density = sift::kDefaultFeaturesPerPixel;;) {
-    const Schedule planned = schedule(job, density, {});
-    Features features;
-    const auto fits = [&](const Job& part) {
-      const Room room = room_for(part.plan, density);
-      const FeatureCounts counts =
-          backend_->extract(part, room, with_descriptors, features, stream);
-      if (counts.status != Status::overflow) return true;
-      // `found` may count extrema, which become more features.
-      density *= 1.5 * counts.found / sift::capacity_for(part.plan, density);
-      ample_capacity_ = std::max(ample_capacity_, sift::capacity_for(part.plan, density));
-      return false;
+void Engine::append(const Part& part, Features& features, Stream stream) {
+  const Plan& plan = part.job.plan;
+  const FeatureCounts counts = backend_->extract(part.job, room_for(plan, part.features_per_pixel),
+                                                 part.with_descriptors, features, stream);
+  if (counts.status != Status::overflow) return;
+  // `found` may count extrema, which become more features.
+  const double needed = part.features_per_pixel * 1.5 * counts.found /
+                        sift::capacity_for(plan, part.features_per_pixel);
+  ample_capacity_ = std::max(ample_capacity_, sift::capacity_for(plan, needed));
+  throw Overflow(needed);
+}
+
+Features Engine::help(const Part& part) {
+  const std::size_t bytes = bytes_for(part.job.plan, part.features_per_pixel);
+  if (bytes > limit()) throw OutOfMemory(concat("a stripe needs ", bytes, " bytes"));
+  grow(bytes);
+  Features features;
+  append(part, features, backend_->stream_for(part.job, nullptr));
+  return features;
+}
+
+Features Engine::run(const Job& job, double features_per_pixel, bool with_descriptors,
+                     Stream stream, const Recruit& recruit) {
+  const Schedule planned = schedule(job, features_per_pixel, recruit != nullptr);
+  Features features;
+  for (const std::vector<Job>& round : planned.rounds) {
+    std::vector<Part> parts;
+    parts.reserve(round.size());
+    for (const Job& part : round) parts.push_back({part, features_per_pixel, with_descriptors});
+    if (!recruit || parts.size() == 1) {
+      for (const Part& part : parts) append(part, features, stream);
+      continue;
+    }
+    const auto shared = std::make_shared<SharedRound>(std::move(parts));
+    recruit(shared);
+    const auto alone = [&](const Part& part) {
+      Features own;
+      append(part, own, stream);
+      return own;
     };
-    if (std::all_of(planned.parts.begin(), planned.parts.end(), fits)) {
-      // Each part has kept its own best.
-      if (options_.max_features > 0)
-        sift::keep_best(features, options_.max_features, options_.keep);
-      return features;
+    for (const Features& more : shared->finish(alone)) {
+      append_rows(features.keypoints, more.keypoints);
+      append_rows(features.descriptors, more.descriptors);
+    }
+  }
+  // Each part has kept its own best.
+  if (options_.max_features > 0) sift::keep_best(features, options_.max_features, options_.keep);
+  return features;
+}
+
+Features Engine::extract(const Job& job, bool with_descriptors, Stream stream,
+                         const Recruit& recruit) {
+  stream = backend_->stream_for(job, stream);
+  for (double features_per_pixel = sift::kDefaultFeaturesPerPixel;;) {
+    try {
+      return run(job, features_per_pixel, with_descriptors, stream, recruit);
+    } catch (const Overflow& overflow) {
+      features_per_pixel = overflow.features_per_pixel;
     }
   }
 }
@@ -134,20 +193,21 @@ Features Engine::extract(const Job& job, bool with_descriptors, Stream stream) {
 std::vector<Descriptor> Engine::describe(const Job& job, const std::vector<Keypoint>& keypoints,
                                          Stream stream) {
   stream = backend_->stream_for(job, stream);
-  const Schedule planned = schedule(job, 0, keypoints);
+  const Schedule planned = schedule(job, 0, false, keypoints);
   std::vector<Descriptor> descriptors(keypoints.size());
-  const auto run = [&](const Job& part, const std::vector<Keypoint>& input, Descriptor* output) {
+  const auto describe_all = [&](const Job& part, const std::vector<Keypoint>& input,
+                                Descriptor* output) {
     // Views are writable, but describing leaves the keypoints alone.
     const FeaturesView view{const_cast<Keypoint*>(input.data()), output, nullptr,
                             static_cast<int>(input.size())};
     backend_->describe(part, room_for(part.plan, 0), view, stream);
   };
-  if (planned.parts.size() == 1) {
-    run(planned.parts.front(), keypoints, descriptors.data());
+  if (planned.rounds.front().front().plan.is_whole()) {
+    describe_all(job, keypoints, descriptors.data());
     return descriptors;
   }
 
-  for (const Job& part : planned.parts) {
+  const auto describe_share = [&](const Job& part) {
     Features own;
     std::vector<std::size_t> rows;
     for (std::size_t row = 0; row < keypoints.size(); ++row) {
@@ -156,8 +216,11 @@ std::vector<Descriptor> Engine::describe(const Job& job, const std::vector<Keypo
       rows.push_back(row);
     }
     own.descriptors.resize(rows.size());
-    run(part, own.keypoints, own.descriptors.data());
+    describe_all(part, own.keypoints, own.descriptors.data());
     for (std::size_t i = 0; i < rows.size(); ++i) descriptors[rows[i]] = own.descriptors[i];
+  };
+  for (const std::vector<Job>& round : planned.rounds) {
+    std::for_each(round.begin(), round.end(), describe_share);
   }
   return descriptors;
 }

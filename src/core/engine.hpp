@@ -1,13 +1,17 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
 #include <memory>
 #include <vector>
 
 #include "core/backend.hpp"
-#include "core/stripes.hpp"
+#include "core/shared_round.hpp"
 
 namespace cudasift {
+
+/// Offers a round to other engines, and returns without waiting for them.
+using Recruit = std::function<void(const std::shared_ptr<SharedRound>&)>;
 
 /// A back end with its workspace, which it grows, or works around in stripes, within the memory
 /// limit. Its arguments have been checked.
@@ -25,18 +29,27 @@ class Engine {
   /// Throws InvalidArgument unless the reservation covers the plan.
   Room reserved_room(const sift::Plan& plan) const;
 
-  Features extract(const Job& job, bool with_descriptors, Stream stream);
+  /// With `recruit`, the job's pixels and mask must be in host memory.
+  Features extract(const Job& job, bool with_descriptors, Stream stream,
+                   const Recruit& recruit = {});
+  /// Does another engine's part, or throws Error.
+  Features help(const Part& part);
   std::vector<Descriptor> describe(const Job& job, const std::vector<Keypoint>& keypoints,
                                    Stream stream);
 
  private:
-  /// A job's parts, and memory that holds any one of them.
   struct Schedule {
-    std::vector<Job> parts;
+    std::vector<std::vector<Job>> rounds;
     Buffer host_bases;
   };
 
-  Schedule schedule(const Job& job, double features_per_pixel, const std::vector<Keypoint>& given);
+  /// Also grows the workspace to hold any one of the parts.
+  Schedule schedule(const Job& job, double features_per_pixel, bool is_shared,
+                    const std::vector<Keypoint>& given = {});
+  Features run(const Job& job, double features_per_pixel, bool with_descriptors, Stream stream,
+               const Recruit& recruit);
+  void append(const Part& part, Features& features, Stream stream);
+  std::size_t limit() const;
   std::size_t bytes_for(const sift::Plan& plan, double features_per_pixel) const;
   Room room_for(const sift::Plan& plan, double features_per_pixel) const;
   void grow(std::size_t bytes);

@@ -12,8 +12,8 @@ DeviceFeatures pinned_batch(int device) { return {kBatch, Device::cuda(device), 
 
 template <class Row>
 void reserve_more(std::vector<Row>& rows, std::size_t more) {
-  // Stripes append many times; doubling keeps that linear.
-  if (rows.size() + more > rows.capacity()) rows.reserve(2 * rows.size() + more);
+  // Stripes append many times, and a copy costs far more than room that is never touched.
+  if (rows.size() + more > rows.capacity()) rows.reserve(8 * rows.size() + more);
 }
 
 }  // namespace

@@ -1,6 +1,7 @@
 #include <cudasift/dispatcher.hpp>
 
 #include <algorithm>
+#include <atomic>
 #include <utility>
 
 #include "core/handover.hpp"
@@ -21,8 +22,16 @@ std::vector<Device> checked_devices(std::vector<Device> devices) {
     require(device.is_cuda() == first.is_cuda(), "devices has both ", first.to_string(), " and ",
             device.to_string(), "; it must be all GPUs or all CPU workers");
   }
-  for (const Device device : devices) device_info(device);  // Throws for an absent GPU.
   return devices;
+}
+
+// Throws for an absent GPU.
+std::vector<int> compute_capabilities(const std::vector<Device>& devices) {
+  std::vector<int> capabilities;
+  capabilities.reserve(devices.size());
+  for (const Device device : devices)
+    capabilities.push_back(device_info(device).compute_capability);
+  return capabilities;
 }
 
 int checked_lanes(int lanes, const std::vector<Device>& devices) {
@@ -48,6 +57,7 @@ struct Submission {
 
   Request request;
   gpu::StreamMark pixels_ready;  // Null if they are ready now.
+  bool is_on_host = true;
   Features features;
   std::promise<Features> promise;
 };
@@ -58,8 +68,10 @@ struct Dispatcher::State {
   State(const Options& sift_options, std::vector<Device> list, const DispatcherOptions& dispatch)
       : options(sift_options),
         devices(checked_devices(std::move(list))),
+        kinds(compute_capabilities(devices)),
         lanes(checked_lanes(dispatch.lanes, devices)),
         workers(devices.size()),
+        stripes(devices.size()),
         scheduler(devices, lanes, checked_capacity(dispatch.queue_capacity, devices.size() * lanes),
                   {[this](int worker) { start(worker); },
                    [this](int worker) { return is_alive(worker); }}) {}
@@ -77,11 +89,26 @@ struct Dispatcher::State {
     return !devices[worker].is_cuda() || gpu::is_alive(devices[worker].index());
   }
 
+  // Only devices of one kind give the same bytes. Null where `owner` has no such peer.
+  Recruit recruit_for(int owner) {
+    if (std::count(kinds.begin(), kinds.end(), kinds[owner]) == 1) return nullptr;
+    return [this, owner](const std::shared_ptr<SharedRound>& round) {
+      const auto help = [this, round](int worker) {
+        workers[worker]->help(*round, stripes[worker]);
+      };
+      for (int peer = 0; peer < static_cast<int>(devices.size()); ++peer) {
+        if (peer == owner || kinds[peer] != kinds[owner]) continue;
+        scheduler.interpose({help, [](const std::exception_ptr&) {}, {}, peer});
+      }
+    };
+  }
+
   dispatch::Task make_task(const std::shared_ptr<Submission>& submission, Stream stream) {
     const auto run = [this, submission](int worker) {
       if (submission->pixels_ready)
         gpu::wait_for(submission->pixels_ready, devices[worker].index());
-      submission->features = workers[worker]->extract(submission->request);
+      const Recruit recruit = submission->is_on_host ? recruit_for(worker) : nullptr;
+      submission->features = workers[worker]->extract(submission->request, recruit);
     };
     const auto finish = [submission](const auto& error) { submission->finish(error); };
     if (!devices.front().is_cuda()) return {run, finish, {}};
@@ -90,6 +117,7 @@ struct Dispatcher::State {
     if (!holder) holder = gpu::holder(submission->request.mask.data);
     std::optional<Device> home;
     if (holder) {
+      submission->is_on_host = false;
       home = Device::cuda(*holder);
       require(count(*home) > 0, "image or mask is on ", home->to_string(),
               ", which is not among the dispatcher's devices");
@@ -100,9 +128,11 @@ struct Dispatcher::State {
 
   const Options options;
   const std::vector<Device> devices;
+  const std::vector<int> kinds;
   const int lanes;
   std::vector<std::unique_ptr<dispatch::Worker>> workers;  // Each is null until it has started.
-  dispatch::Scheduler scheduler;                           // Last: its threads use the rest.
+  std::vector<std::atomic<std::size_t>> stripes;
+  dispatch::Scheduler scheduler;  // Last: its threads use the rest.
 };
 
 Dispatcher::Dispatcher(const Options& options, std::vector<Device> devices,
@@ -143,6 +173,12 @@ std::vector<std::future<Features>> Dispatcher::submit(const std::vector<ImageVie
 
 void Dispatcher::cancel() { state_->scheduler.cancel(); }
 
-std::vector<DeviceReport> Dispatcher::report() const { return state_->scheduler.report(); }
+std::vector<DeviceReport> Dispatcher::report() const {
+  std::vector<DeviceReport> reports = state_->scheduler.report();
+  for (std::size_t worker = 0; worker < reports.size(); ++worker) {
+    reports[worker].stripes = state_->stripes[worker];
+  }
+  return reports;
+}
 
 }  // namespace cudasift

@@ -41,7 +41,8 @@ std::optional<Fault> attempt(const Work& work) {
 Scheduler::Scheduler(const std::vector<Device>& devices, int lanes, std::size_t capacity,
                      WorkerHooks hooks)
     : capacity_(capacity), hooks_(std::move(hooks)) {
-  for (const Device device : devices) crews_.emplace_back(device, lanes);
+  for (const Device device : devices)
+    crews_.emplace_back(static_cast<int>(crews_.size()), device, lanes);
   try {
     for (int lane = 0; lane < lanes; ++lane) {
       for (int worker = 0; worker < static_cast<int>(devices.size()); ++worker) {
@@ -63,6 +64,12 @@ void Scheduler::submit(Task task) {
   has_room_.wait(lock, [this] { return waiting_.size() < capacity_; });
   waiting_.push_back(std::move(ticket));
   settle(lock, is_stranded(waiting_.back()));
+}
+
+void Scheduler::interpose(Task task) {
+  std::unique_lock lock(mutex_);
+  waiting_.push_front({std::move(task), {}, {}});
+  settle(lock, is_stranded(waiting_.front()));
 }
 
 void Scheduler::cancel() {
@@ -110,7 +117,7 @@ void Scheduler::run(Ticket ticket, int worker) {
   Crew& crew = crews_[worker];
   --crew.load;
   if (!fault || fault->blame == Blame::task) {
-    if (!fault) ++crew.report.images;
+    if (!fault && !ticket.task.helper) ++crew.report.images;
     settle(lock, false);
     return ticket.task.finish(fault ? fault->error : nullptr);
   }
@@ -138,7 +145,8 @@ void Scheduler::Crew::retire(const std::exception_ptr& error, const std::string&
 }
 
 bool Scheduler::Crew::suits(const Ticket& ticket) const {
-  return !ticket.task.home || *ticket.task.home == report.device;
+  return ticket.task.home.value_or(report.device) == report.device &&
+         ticket.task.helper.value_or(index) == index;
 }
 
 bool Scheduler::Crew::may_run(const Ticket& ticket) const {

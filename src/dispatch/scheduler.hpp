@@ -24,6 +24,8 @@ struct Task {
   std::function<void(const std::exception_ptr&)> finish;
   /// The only device that can do it, if there is such a one. It must be in the list.
   std::optional<Device> home;
+  /// For help that one worker is asked to give. Such a task counts as no image.
+  std::optional<int> helper = std::nullopt;
 };
 
 struct WorkerHooks {
@@ -45,6 +47,8 @@ class Scheduler {
 
   /// Blocks while `capacity` tasks wait, so a task must not call it.
   void submit(Task task);
+  /// Puts a task first in line, and never blocks.
+  void interpose(Task task);
   /// Finishes the waiting tasks with Cancelled.
   void cancel();
   std::vector<DeviceReport> report() const;
@@ -61,13 +65,14 @@ class Scheduler {
 
   /// The lanes of one worker.
   struct Crew {
-    Crew(Device device, int lanes) : report{device, lanes, 0, {}} {}
+    Crew(int worker, Device device, int lanes) : index(worker), report{device, lanes, 0, 0, {}} {}
 
     void retire(const std::exception_ptr& error, const std::string& message);
     bool suits(const Ticket& ticket) const;
     bool may_run(const Ticket& ticket) const;
     bool has_free_lane() const { return started && !failure && load < report.lanes; }
 
+    int index;
     DeviceReport report;
     bool started = false;
     std::exception_ptr failure;

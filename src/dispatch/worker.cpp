@@ -15,8 +15,8 @@ Worker::Worker(const Options& options, Device device, int lanes, int namesakes)
       share_bytes_(std::max<std::size_t>(memory_limit(options, device) / namesakes / lanes, 1)),
       workspaces_(lanes, [this](int shares) { return make_workspace(shares); }) {}
 
-Features Worker::extract(const Request& request) {
-  const auto run = [&](Workspace& workspace) { return workspace.extract(request); };
+Features Worker::extract(const Request& request, const Recruit& recruit) {
+  const auto run = [&](Workspace& workspace) { return workspace.extract(request, recruit); };
   const int shares = shares_for(request.image);
   try {
     return workspaces_.use(shares, run);
@@ -25,6 +25,17 @@ Features Worker::extract(const Request& request) {
   }
   // Taking every share frees the other lanes' workspaces, which may make the room.
   return workspaces_.use(lanes_, run);
+}
+
+void Worker::help(SharedRound& round, std::atomic<std::size_t>& done) {
+  if (!round.is_open()) return;  // Taking every share would free the lanes' workspaces for nothing.
+  workspaces_.use(lanes_, [&](Workspace& workspace) {
+    round.help([&](const Part& part) {
+      Features features = workspace.help(part);
+      ++done;
+      return features;
+    });
+  });
 }
 
 std::unique_ptr<Workspace> Worker::make_workspace(int shares) const {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <cstddef>
 #include <memory>
 #include <mutex>
@@ -19,7 +20,9 @@ class Worker {
   Worker(const Options& options, Device device, int lanes, int namesakes);
 
   /// One call a lane may run at a time. The pixels must be ready to read.
-  Features extract(const Request& request);
+  Features extract(const Request& request, const Recruit& recruit);
+  /// Takes a share of another worker's stripes, and counts them in `done`.
+  void help(SharedRound& round, std::atomic<std::size_t>& done);
 
  private:
   std::unique_ptr<Workspace> make_workspace(int shares) const;

@@ -8,20 +8,19 @@
 
 namespace cudasift::dispatch {
 
-Features Workspace::extract(const Request& request) {
-  const ImageView image = staged(request.image);
-  Stream stream = stream_for(request);
-  if (request.detect_only) return {extractor_.detect(image, request.mask, stream), {}};
-  return extractor_.extract(image, request.mask, stream);
+Features Workspace::extract(const Request& request, const Recruit& recruit) {
+  Job job = make_job(engine_.options(), engine_.device(), request.image, request.mask);
+  job.image = staged(job.image);
+  return engine_.extract(job, !request.detect_only, stream_for(request), recruit);
 }
 
 // Each lane makes its own copy to pinned memory, so the upload neither waits for the host nor
 // depends on how the driver shares its staging among threads.
 ImageView Workspace::staged(const ImageView& given) {
   constexpr std::size_t kMostPinnedBytes = std::size_t{64} << 20;
-  const Device device = extractor_.device();
+  const Device device = engine_.device();
   if (!device.is_cuda() || !gpu::is_pageable(given.data)) return given;
-  ImageView image = make_job(extractor_.options(), device, given, {}).image;
+  ImageView image = given;
   const std::size_t row_bytes = sift::row_bytes(image);
   const std::size_t bytes = row_bytes * image.height;
   if (bytes > kMostPinnedBytes) return given;
@@ -41,7 +40,7 @@ ImageView Workspace::staged(const ImageView& given) {
 // With no stream, the extractor takes its own for host memory, but the legacy one for a GPU's.
 // Streams are made only on need, as those of a device share a few hardware queues.
 Stream Workspace::stream_for(const Request& request) {
-  const Device device = extractor_.device();
+  const Device device = engine_.device();
   if (!device.is_cuda() || !(gpu::holder(request.image.data) || gpu::holder(request.mask.data))) {
     return nullptr;
   }

@@ -1,8 +1,8 @@
 #pragma once
 
 #include <cudasift/dispatcher.hpp>
-#include <cudasift/extractor.hpp>
 
+#include "core/engine.hpp"
 #include "core/handover.hpp"
 
 namespace cudasift::dispatch {
@@ -10,10 +10,11 @@ namespace cudasift::dispatch {
 /// What a lane borrows for one image.
 class Workspace {
  public:
-  Workspace(const Options& options, Device device) : extractor_(options, device) {}
+  Workspace(const Options& options, Device device) : engine_(options, device) {}
 
   /// The pixels must be ready to read.
-  Features extract(const Request& request);
+  Features extract(const Request& request, const Recruit& recruit);
+  Features help(const Part& part) { return engine_.help(part); }
 
  private:
   ImageView staged(const ImageView& given);
@@ -21,7 +22,7 @@ class Workspace {
 
   Buffer staging_;
   gpu::SharedStream stream_;
-  Extractor extractor_;  // Last, so that it waits for its work before the others go.
+  Engine engine_;  // Last, so that it waits for its work before the others go.
 };
 
 }  // namespace cudasift::dispatch

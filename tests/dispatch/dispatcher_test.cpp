@@ -55,6 +55,30 @@ TEST_P(Dispatching, SlowAnyListLaneCountAndOrderGivesTheLoneExtractorsBytes) {
   }
 }
 
+TEST_P(Dispatching, SlowTheStripesOfOneImageAreSpreadAndGiveTheBytesOfTheWhole) {
+  cv::Mat pixels = blurred_noise({96, 3'000});
+  const cv::Mat dots = dot_grid();
+  dots(cv::Rect(0, 0, 96, 96)).copyTo(pixels(cv::Rect(0, 2'000, 96, 96)));  // Overflows a stripe.
+  for (const int max_features : {0, 300}) {
+    Options options;
+    options.max_features = max_features;
+    Extractor whole(options, device());
+    const Features expected = whole.extract(image_view(pixels));
+    options.memory_limit = whole.workspace_bytes(pixels.cols, pixels.rows) * 3 / 4;
+    Dispatcher pool(options, workers(3));
+
+    // Nobody waits for help, and the others may not have started yet.
+    std::size_t images = 0;
+    std::size_t spread = 0;
+    while (spread == 0 && images++ < 200) {
+      ASSERT_TRUE(same_bytes(pool.submit(image_view(pixels)).get(), expected));
+      for (const DeviceReport& report : pool.report()) spread += report.stripes;
+    }
+    EXPECT_GT(spread, 0U);
+    EXPECT_EQ(images_done(pool), images);
+  }
+}
+
 TEST_P(Dispatching, ABadImageFailsOnlyItsOwnFuture) {
   Batch batch(5, device());
   batch.images[1].data = nullptr;
