@@ -1,6 +1,5 @@
 from __future__ import annotations
 
-import functools
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
@@ -16,7 +15,7 @@ from ._features import (
 )
 from ._inputs import Channels, Frame, frame
 from ._options import SiftOptions, filled, parse_device, require_on
-from ._places import Array, Place, common, locate, to_numpy
+from ._places import HOST, Array, Place, common, locate, to_numpy
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -106,12 +105,13 @@ class Extractor:
         `max_features`, or else 0.05 a pixel.
         """
         is_batch = _is_batch(images)
-        if not is_batch:
-            frames = [frame(images, masks, channels, white_level)]
-        else:
-            pairs = _with_masks(images, masks)
-            frames = [frame(image, mask, channels, white_level) for image, mask in pairs]
-        place = functools.reduce(common, [each.place for each in frames])
+        frames, views = [], []
+        place = HOST
+        for image, mask in _with_masks(images, masks) if is_batch else [(images, masks)]:
+            inputs = frame(image, mask, channels, white_level)
+            place = common(place, inputs.place)
+            frames.append(inputs)
+            views.append((inputs.image, inputs.mask))
         require_on(self.device, place)
         if capacity is None:
             capacity = self._max_features or max(map(_default_capacity, frames))
@@ -119,7 +119,6 @@ class Extractor:
             raise ValueError(f"capacity is {capacity}; it must be 1 or more")
         # One allocation, cut up only once the work is on its way.
         memory = place.empty((padded_bytes(len(frames), capacity),), "uint8")
-        views = [(each.image, each.mask) for each in frames]
         self._core.extract_async(
             views, place.address(memory), capacity, place.stream(), (frames, memory)
         )

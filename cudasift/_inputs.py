@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import Literal, NamedTuple
 
 from . import _core
@@ -37,12 +38,14 @@ class Frame(NamedTuple):
 
 def rows_of(array: Array, place: Place, dtype: str, name: str) -> tuple[Array, int]:
     """The array as `dtype` with no gap within a row, copied only if need be, and its pitch."""
-    shape = array.shape
+    shape = tuple(array.shape)
     # Before any copy: a broadcast or mapped array can be far larger than the memory.
     if max(shape[0], shape[1], shape[0] * shape[1]) > _LARGEST_INT:
-        raise ValueError(f"{name} has the shape {tuple(shape)}, which is past the limit")
-    strides = place.strides(array)
+        raise ValueError(f"{name} has the shape {shape}, which is past the limit")
     is_usable = dtype_name(array.dtype) == dtype
+    if is_usable and place.is_packed(array):
+        return array, _BYTES[dtype] * math.prod(shape[1:])
+    strides = place.strides(array)
     row_bytes = _BYTES[dtype]
     for axis in range(len(shape) - 1, 0, -1):
         is_usable &= shape[axis] == 1 or strides[axis] == row_bytes
@@ -86,7 +89,7 @@ def frame(
     image: Array, mask: Array | None, channels: str | None, white_level: float | None
 ) -> Frame:
     image, place = locate(image, "image")
-    shape = image.shape
+    shape = tuple(image.shape)
     layout = _layout(shape, channels)
     given = dtype_name(image.dtype)
     dtype = _CONVERSIONS.get(given, given)

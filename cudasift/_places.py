@@ -29,6 +29,9 @@ class Place:
     def address(self, array: Array) -> int:
         return int(array.ctypes.data)
 
+    def is_packed(self, array: Array) -> bool:
+        return bool(array.flags.c_contiguous)
+
     def strides(self, array: Array) -> tuple[int, ...]:
         """In bytes."""
         return tuple(array.strides)
@@ -58,10 +61,14 @@ class _Torch(Place):
         return self.library.device(self.device)
 
     def stream(self) -> int:
-        return int(self.library.cuda.current_stream(self.index).cuda_stream)
+        # What Triton calls too: `cuda.current_stream` takes as long as a kernel's launch.
+        return int(self.library._C._cuda_getCurrentRawStream(self.index))
 
     def address(self, array: Array) -> int:
         return int(array.data_ptr())
+
+    def is_packed(self, array: Array) -> bool:
+        return bool(array.is_contiguous())
 
     def strides(self, array: Array) -> tuple[int, ...]:
         size = array.element_size()

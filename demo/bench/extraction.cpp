@@ -98,8 +98,11 @@ void compare_with_opencv(const BenchSetup& setup, const Image& image, const cv::
 Json measure_extraction(const BenchSetup& setup, const Image& image, const cv::Mat& mask) {
   const ImageView view = image.view();
   Extractor extractor(setup.options, setup.device);
-  extractor.reserve(view.width, view.height);
-  const auto workspace = static_cast<double>(extractor.workspace_bytes(view.width, view.height));
+  const std::size_t whole = extractor.workspace_bytes(view.width, view.height);
+  // Only the waiting call works in stripes.
+  const bool striped = setup.options.memory_limit > 0 && whole > setup.options.memory_limit;
+  if (!striped) extractor.reserve(view.width, view.height);
+  const auto workspace = static_cast<double>(striped ? setup.options.memory_limit : whole);
 
   Features features;
   const double waiting_ms = median_milliseconds(
@@ -110,12 +113,12 @@ Json measure_extraction(const BenchSetup& setup, const Image& image, const cv::M
            {"workspace_mib", workspace / (1 << 20)},
            {"bytes_per_pixel", workspace / view.width / view.height},
            {"waiting_ms", waiting_ms}};
-  if (setup.device.is_cuda()) {
+  if (setup.device.is_cuda() && !striped) {
     const int count = static_cast<int>(features.size());
     row["device_ms"] = time_enqueued(setup, extractor, image, mask, count, Memory::device);
     row["pinned_ms"] = time_enqueued(setup, extractor, image, mask, count, Memory::pinned);
   }
-  if (opencv_has(setup.options) && view.depth == Depth::u8) {
+  if (opencv_has(setup.options) && view.depth == Depth::u8 && !striped) {
     row["drop_in_ms"] = time_drop_in(setup, image.pixels, mask, CV_8U);
     row["drop_in_float_ms"] = time_drop_in(setup, image.pixels, mask, CV_32F);
   }

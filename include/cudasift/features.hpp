@@ -54,6 +54,8 @@ struct FeaturesView {
   FeatureCounts* counts = nullptr;
   int capacity = 0;              ///< Rows in `keypoints` and `descriptors`.
   Memory memory = Memory::host;  ///< As in ImageView.
+  /// Extraction fills the rows past the count with zeros; otherwise it leaves them alone.
+  bool zero_padded = false;
 };
 
 /// Owns the memory behind a FeaturesView.

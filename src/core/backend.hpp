@@ -15,6 +15,10 @@ struct Room {
   int capacity;  ///< In features.
 };
 
+/// How a thread waits for a GPU. Spinning sees the result sooner; sleeping leaves the core to
+/// others.
+enum class Waiting { spin, sleep };
+
 /// Runs one plan on one device. Its arguments have been checked. Destruction waits for its work.
 class Backend {
  public:
@@ -42,7 +46,7 @@ namespace cpu {
 std::unique_ptr<Backend> make_backend(const Options& options, int threads);
 }
 namespace gpu {
-std::unique_ptr<Backend> make_backend(const Options& options, int device);
+std::unique_ptr<Backend> make_backend(const Options& options, int device, Waiting waiting);
 }
 
 }  // namespace cudasift

@@ -1,26 +1,22 @@
 #include <cudasift/buffer.hpp>
 
-#include <sys/mman.h>
-
 #include <cstdlib>
 #include <cstring>
 
 #include "core/arena.hpp"
 #include "core/gpu.hpp"
+#include "core/huge_pages.hpp"
 #include "core/require.hpp"
 
 namespace cudasift {
 namespace {
 
 void* allocate_host(std::size_t bytes) {
-  // Huge pages halve the cost of first touching a pyramid, and of walking down its columns.
-  constexpr std::size_t kHugePage = std::size_t{2} << 20;
-  const bool huge = bytes >= kHugePage;
   void* data = nullptr;
-  if (posix_memalign(&data, huge ? kHugePage : kAlignment, bytes) != 0) {
+  if (posix_memalign(&data, bytes >= kHugePage ? kHugePage : kAlignment, bytes) != 0) {
     throw OutOfMemory(concat("out of host memory: ", bytes, " bytes are needed"));
   }
-  if (huge) madvise(data, bytes, MADV_HUGEPAGE);
+  prefer_huge_pages(data, bytes);
   return data;
 }
 

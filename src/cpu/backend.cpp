@@ -77,8 +77,11 @@ class CpuBackend final : public Backend {
                      Stream /*stream*/) override {
     const Workspace workspace(job.plan, room.memory);
     const std::vector<Keypoint> keypoints = detect(job, workspace, output.capacity, *output.counts);
-    std::copy(keypoints.begin(), keypoints.end(), output.keypoints);
+    const int padding = output.zero_padded ? output.capacity - output.counts->count : 0;
+    std::fill_n(std::copy(keypoints.begin(), keypoints.end(), output.keypoints), padding,
+                Keypoint{});
     if (output.descriptors != nullptr) {
+      std::fill_n(output.descriptors + keypoints.size(), padding, Descriptor{});
       describe_rows(job.plan, workspace, keypoints.data(), output.counts->count,
                     output.descriptors);
     }

@@ -44,8 +44,8 @@ View staged(View view, std::size_t row_bytes, sift::Range rows, void* staging,
 
 class CudaBackend final : public Backend {
  public:
-  CudaBackend(const Options& options, int device)
-      : device_(device), card_(load_kernels(device)), download_(device) {
+  CudaBackend(const Options& options, int device, Waiting waiting)
+      : device_(device), card_(load_kernels(device)), download_(device, waiting) {
     const FilterTables tables(options);
     filters_ = tables.filters;
     tables_ = Buffer(tables.entries.size() * sizeof(TableEntry), Device::cuda(device));
@@ -171,10 +171,10 @@ class CudaBackend final : public Backend {
 
 }  // namespace
 
-std::unique_ptr<Backend> make_backend(const Options& options, int device) {
+std::unique_ptr<Backend> make_backend(const Options& options, int device, Waiting waiting) {
   require_device(device);
   const DeviceScope scope(device);
-  return std::make_unique<CudaBackend>(options, device);
+  return std::make_unique<CudaBackend>(options, device, waiting);
 }
 
 }  // namespace cudasift::gpu

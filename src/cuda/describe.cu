@@ -138,6 +138,17 @@ __device__ void describe_one(const Warp& warp, const sift::DescriptorWindow& win
   reinterpret_cast<unsigned*>(&descriptor)[lane % 2 * (kWarpSize / 2) + lane / 2] = word;
 }
 
+// The grid writes rows [begin, end) a Word at a time: those that `source` has, and then zeros.
+template <class Word, class Row>
+__device__ void write_rows(Row* target, int begin, int end, const Row* source, int source_rows) {
+  constexpr std::int64_t kWords = sizeof(Row) / sizeof(Word);
+  for (std::int64_t i = begin * kWords + blockIdx.x * kThreads + threadIdx.x; i < end * kWords;
+       i += gridDim.x * kThreads) {
+    reinterpret_cast<Word*>(target)[i] =
+        i < source_rows * kWords ? reinterpret_cast<const Word*>(source)[i] : Word{};
+  }
+}
+
 __global__ void __launch_bounds__(kThreads, kBlocksPerMultiprocessor)
     describe_kernel(const __grid_constant__ sift::Plan plan, float* pyramid, unsigned* draws,
                     FeaturesView input, int first, FeaturesView output) {
@@ -147,14 +158,10 @@ __global__ void __launch_bounds__(kThreads, kBlocksPerMultiprocessor)
   const int thread = blockIdx.x * kThreads + threadIdx.x;
 
   if (output.counts != nullptr && thread == 0) *output.counts = *input.counts;
-  if (output.keypoints != nullptr) {
-    const std::int64_t words =
-        std::int64_t{count} * static_cast<int>(sizeof(Keypoint) / sizeof(int));
-    for (std::int64_t i = thread; i < words; i += gridDim.x * kThreads) {
-      reinterpret_cast<int*>(output.keypoints)[i] = reinterpret_cast<const int*>(keypoints)[i];
-    }
-  }
+  const int rows = output.zero_padded ? output.capacity : count;
+  if (output.keypoints != nullptr) write_rows<int>(output.keypoints, 0, rows, keypoints, count);
   if (output.descriptors == nullptr) return;
+  write_rows<uint4, Descriptor>(output.descriptors, count, rows, nullptr, 0);
 
   const Warp warp = cg::tiled_partition<kWarpSize>(cg::this_thread_block());
   __shared__ VoteExchange exchanges[kWarps];

@@ -2,24 +2,31 @@
 
 #include <algorithm>
 
+#include "core/huge_pages.hpp"
+
 namespace cudasift::gpu {
 namespace {
 
 // Enough rows to fill a large card, and few enough to stay in the host's cache.
 constexpr int kBatch = 8192;
 
-DeviceFeatures pinned_batch(int device) { return {kBatch, Device::cuda(device), Memory::pinned}; }
-
 template <class Row>
 void reserve_more(std::vector<Row>& rows, std::size_t more) {
   // Stripes append many times, and a copy costs far more than room that is never touched.
-  if (rows.size() + more > rows.capacity()) rows.reserve(8 * rows.size() + more);
+  if (rows.size() + more <= rows.capacity()) return;
+  rows.reserve(8 * rows.size() + more);
+  prefer_huge_pages(rows.data(), rows.capacity() * sizeof(Row));
 }
 
 }  // namespace
 
-Download::Download(int device)
-    : slots_{Slot{pinned_batch(device), make_event()}, Slot{pinned_batch(device), make_event()}} {}
+Download::Slot Download::make_slot(int device, Waiting waiting) {
+  return {DeviceFeatures(kBatch, Device::cuda(device), Memory::pinned),
+          make_event(waiting == Waiting::sleep ? cudaEventBlockingSync : cudaEventDefault)};
+}
+
+Download::Download(int device, Waiting waiting)
+    : slots_{make_slot(device, waiting), make_slot(device, waiting)} {}
 
 template <class Fill, class Total, class Empty>
 void Download::pump(cudaStream_t stream, Fill fill, Total total, Empty empty) {

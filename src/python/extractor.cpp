@@ -109,9 +109,9 @@ void extract_async(HeldExtractor& self, const std::vector<std::pair<ImageView, M
   auto* counts = reinterpret_cast<FeatureCounts*>(keypoints + rows);
   self.enqueue(stream, arrays, [&](ResidentExtractor& extractor) {
     for (const auto& [image, mask] : batch) extractor.reserve_for(image, capacity);
-    clear(descriptors, rows * (sizeof(Descriptor) + sizeof(Keypoint)), extractor.device(), stream);
     for (const auto& [image, mask] : batch) {
-      extractor.extract_async(image, mask, {keypoints, descriptors, counts++, capacity}, stream);
+      extractor.extract_async(
+          image, mask, {keypoints, descriptors, counts++, capacity, Memory::host, true}, stream);
       keypoints += capacity;
       descriptors += capacity;
     }

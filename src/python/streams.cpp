@@ -1,24 +1,11 @@
 #include "python/streams.hpp"
 
-#include <cstring>
-
 #ifdef CUDASIFT_CUDA
 #include "core/handover.hpp"
 #include "cuda/runtime.hpp"
 #endif
 
 namespace cudasift::python {
-
-void clear(void* data, std::size_t bytes, Device device, [[maybe_unused]] Stream stream) {
-  if (!device.is_cuda()) {
-    std::memset(data, 0, bytes);
-    return;
-  }
-#ifdef CUDASIFT_CUDA
-  const gpu::DeviceScope scope(device.index());
-  CUDASIFT_CHECK(cudaMemsetAsync(data, 0, bytes, stream));
-#endif
-}
 
 std::function<bool()> watch([[maybe_unused]] Device device, [[maybe_unused]] Stream stream) {
 #ifdef CUDASIFT_CUDA

@@ -9,9 +9,6 @@
 
 namespace cudasift::python {
 
-/// Zeroes device memory on `stream`. On the CPU, it does so at once.
-void clear(void* data, std::size_t bytes, Device device, Stream stream);
-
 /// Tells whether the work now on `stream` has finished. Empty on the CPU and under capture, where
 /// no work is in flight.
 std::function<bool()> watch(Device device, Stream stream);

@@ -107,6 +107,27 @@ TEST_P(EachOption, RootSift) {
   }
 }
 
+TEST_P(EachOption, ZeroPadding) {
+  Extractor extractor({}, device());
+  Features expected = extractor.extract(image_view(image));
+  const std::size_t rows = expected.size() + 37;
+  Features stale{std::vector(rows, expected.keypoints[0]),
+                 std::vector(rows, expected.descriptors[0])};
+  DeviceFeatures output(static_cast<int>(rows), device());
+  output.upload(stale);
+
+  // The counts go elsewhere, so that every row is downloaded.
+  const DeviceFeatures counts(0, device());
+  FeaturesView padded = output;
+  padded.counts = counts.view().counts;
+  padded.zero_padded = true;
+  extractor.reserve(image.cols, image.rows);
+  extractor.extract_async(image_view(image), padded);
+  expected.keypoints.resize(rows);
+  expected.descriptors.resize(rows);
+  EXPECT_TRUE(same_bytes(output.download(), expected));
+}
+
 TEST_P(EachOption, DetectionAlone) {
   Extractor extractor({}, device());
   const Features expected = extractor.extract(image_view(image));

@@ -7,6 +7,7 @@
 #include "support/devices.hpp"
 #include "support/extraction.hpp"
 #include "support/photographs.hpp"
+#include "support/selection.hpp"
 
 namespace cudasift::test {
 namespace {
@@ -132,6 +133,22 @@ TEST_F(RepeatabilityOnGpu, SlowResultsHaveParityWithTheCpus) {
                            extract(photograph(), Device::cpu(), options)))
         << options;
   }
+}
+
+// Small enough for racecheck, which slows the pyramid's kernel a thousandfold.
+TEST_F(RepeatabilityOnGpu, EveryKernelPathIsFreeOfRaces) {
+  const cv::Mat image = blurred_noise({100, 90}, 1, 1.2);
+  Options options;
+  const Features all = extract(image, device(), options);
+  ASSERT_GT(all.size(), 256U) << "too few for the selection's radix passes";
+  options.max_features = 100;
+  EXPECT_TRUE(same_bytes(sorted(extract(image, device(), options)), best(all, 100, options.keep)));
+
+  options.sigma = 3;
+  const cv::Mat smoother = blurred_noise({70, 40}, 1, 3);
+  const Features expected = extract(smoother, device(), options);
+  const ScopedVariable limit("CUDASIFT_MAX_SHARED_BYTES", "65536");
+  EXPECT_TRUE(same_bytes(extract(smoother, device(), options), expected));
 }
 
 TEST_F(RepeatabilityOnGpu, TheSharedMemoryOfAnOldCardGivesTheSameBytes) {
