@@ -29,3 +29,12 @@ def test_the_examples_run(page, graffiti, tmp_path, monkeypatch):
         code = compile(example, page.name, "exec")
         if has_torch_on_gpu or "import torch" not in example:
             exec(code, names)
+
+
+def test_the_readme_quotes_compiled_examples():
+    compiled = {
+        line.strip() for path in ROOT.glob("examples/*.cpp") for line in path.read_text().split("\n")
+    }
+    quotes = re.findall(r"^```cpp\n(.*?)^```", (ROOT / "README.md").read_text(), re.M | re.S)
+    assert quotes
+    assert {line.strip() for line in "".join(quotes).split("\n")} <= compiled
