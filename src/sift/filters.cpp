@@ -12,8 +12,10 @@ using Kernel = std::vector<double>;
 
 // The blur that OpenCV assumes an image has.
 constexpr double kImageSigma = 0.5;
-// The weight that each tail may lose. Six times as much would cost parity.
-constexpr double kTailWeight = 1e-5;
+
+// The weight that each tail may lose. Six times as much would cost parity. The fit in scale rests
+// on second differences between levels, which shrink with the square of the layers.
+double tail_weight(int layers) { return 1e-5 * std::pow(3.0 / std::max(layers, 3), 2); }
 
 int radius(const Kernel& kernel) { return static_cast<int>(kernel.size()) / 2; }
 
@@ -36,10 +38,10 @@ Kernel convolve(const Kernel& a, const Kernel& b) {
 }
 
 // The lost weight goes to the outermost tap, whose pixel is most like those that were cut.
-Kernel trim(const Kernel& kernel) {
+Kernel trim(const Kernel& kernel, double most_lost) {
   int cut = 0;
   double tail = 0;
-  while (tail + kernel[cut] < kTailWeight) tail += kernel[cut++];
+  while (tail + kernel[cut] < most_lost) tail += kernel[cut++];
   Kernel trimmed(kernel.begin() + cut, kernel.end() - cut);
   trimmed.front() += tail;
   trimmed.back() += tail;
@@ -49,11 +51,11 @@ Kernel trim(const Kernel& kernel) {
 // The kernels that take a source to each level, given the one that takes it to level 0.
 std::vector<Kernel> level_kernels(Kernel kernel, const Options& options) {
   const double ratio = std::exp2(1.0 / options.layers);
-  std::vector<Kernel> kernels{trim(kernel)};
+  std::vector<Kernel> kernels{trim(kernel, tail_weight(options.layers))};
   for (int level = 1; level < options.layers + kExtraLevels; ++level) {
     const double before = options.sigma * std::pow(ratio, level - 1);
     kernel = convolve(kernel, gaussian(before * std::sqrt(ratio * ratio - 1)));
-    kernels.push_back(trim(kernel));
+    kernels.push_back(trim(kernel, tail_weight(options.layers)));
   }
   return kernels;
 }

@@ -69,8 +69,8 @@ TEST_P(EachOption, SlowLargestSigma) {
   expect_opencv_parity(options_with(&Options::sigma, 5.0F));
 }
 
-// A known shortfall: beyond eight layers, neighbouring levels differ so little that the filters'
-// cut tails and rounding move about 1% of the fits. Parity would be 99.5%.
+// A known shortfall: beyond eight layers, neighbouring levels differ so little that rounding,
+// OpenCV's too, moves up to about 1% of the fits. Parity would be 99.5%.
 TEST_P(EachOption, SixteenLayersComeCloseToParity) {
   const Options options = options_with(&Options::layers, 16);
   const demo::Parity parity =
