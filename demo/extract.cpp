@@ -97,10 +97,10 @@ void extract(const ExtractArguments& arguments) {
 
   catch_stop_signals();
   Tally tally(inputs.images.size());
-  // Each thread holds one image, so memory stays level. The spare threads decode while the others
-  // wait for a device.
-  const int cores = Device::cpu(arguments.extraction.threads).threads();
-  const int threads = cores + cores / 2 + static_cast<int>(pipeline.devices().size());
+  // Each thread holds one image, so memory stays level. While it waits, a lane has its core; one
+  // more thread for each device keeps that device fed.
+  const int threads = Device::cpu(arguments.extraction.threads).threads() +
+                      static_cast<int>(pipeline.devices().size());
   parallel_while(inputs.images.size(), threads, [&](std::size_t index) {
     ImageOutcome outcome = pipeline.run(inputs.images[index]);
     // The summary names the devices' errors once; every image would only repeat them.

@@ -15,10 +15,6 @@ struct Room {
   int capacity;  ///< In features.
 };
 
-/// How a thread waits for a GPU. Spinning sees the result sooner; sleeping leaves the core to
-/// others.
-enum class Waiting { spin, sleep };
-
 /// Runs one plan on one device. Its arguments have been checked. Destruction waits for its work.
 class Backend {
  public:
@@ -46,7 +42,7 @@ namespace cpu {
 std::unique_ptr<Backend> make_backend(const Options& options, int threads);
 }
 namespace gpu {
-std::unique_ptr<Backend> make_backend(const Options& options, int device, Waiting waiting);
+std::unique_ptr<Backend> make_backend(const Options& options, int device);
 }
 
 }  // namespace cudasift

@@ -27,10 +27,9 @@ void append_rows(std::vector<Row>& rows, const std::vector<Row>& more) {
 
 }  // namespace
 
-Engine::Engine(const Options& options, Device device, Waiting waiting)
-    : options_(options), device_(device) {
+Engine::Engine(const Options& options, Device device) : options_(options), device_(device) {
   options.validate();
-  backend_ = device.is_cuda() ? gpu::make_backend(options, device.index(), waiting)
+  backend_ = device.is_cuda() ? gpu::make_backend(options, device.index())
                               : cpu::make_backend(options, device.threads());
 }
 

@@ -17,7 +17,7 @@ using Recruit = std::function<void(const std::shared_ptr<SharedRound>&)>;
 /// limit. Its arguments have been checked.
 class Engine {
  public:
-  Engine(const Options& options, Device device, Waiting waiting = Waiting::spin);
+  Engine(const Options& options, Device device);
 
   const Options& options() const { return options_; }
   Device device() const { return device_; }

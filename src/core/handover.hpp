@@ -17,6 +17,8 @@ using SharedStream = std::shared_ptr<CUstream_st>;
 
 /// The GPU whose device or managed memory holds `pointer`. Creates no context.
 std::optional<int> holder(const void* pointer);
+/// Whether `pointer` is in ordinary host memory. Creates no context.
+bool is_pageable(const void* pointer);
 
 /// Marks the work now on `stream`, which belongs to `device` or, with none, to the current one.
 StreamMark mark(Stream stream, std::optional<int> device);

@@ -52,6 +52,7 @@ void add_votes(const sift::DescriptorWindow& window, const GradientBatch& batch,
   const V::Vector first_row = {1, 1, 0, 0, 1, 1, 0, 0};
   const V::Vector first_column = {1, 0, 1, 0, 1, 0, 1, 0};
   const auto add = [&](int i) {
+    // NOLINTNEXTLINE(clang-analyzer-core.uninitialized.ArraySubscript): i is below the count.
     V::at(&gaps.sums[slots[i]][0][0]) +=
         (first_bin * weights[i] + (1 - 2 * first_bin) * bin_shares[i]) *
         (first_row + (1 - 2 * first_row) * row_shares[i]) *

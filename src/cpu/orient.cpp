@@ -23,6 +23,7 @@ void add_votes(const sift::OrientationWindow& window, const GradientBatch& batch
                  window.fade(batch.dx[i] * batch.dx[i] + batch.dy[i] * batch.dy[i]);
   }
   for (int i = 0; i < batch.count; i += kCopies) {
+    // NOLINTNEXTLINE(clang-analyzer-core.uninitialized.ArraySubscript): a batch is whole vectors.
     for (int copy = 0; copy < kCopies; ++copy) copies[copy][slots[i + copy]] += weights[i + copy];
   }
 }

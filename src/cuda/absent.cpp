@@ -22,11 +22,12 @@ namespace {
 
 }  // namespace
 
-std::unique_ptr<Backend> make_backend(const Options&, int device, Waiting) { refuse(device); }
+std::unique_ptr<Backend> make_backend(const Options&, int device) { refuse(device); }
 int device_count() { return 0; }
 DeviceInfo device_info(int device) { refuse(device); }
 std::size_t free_memory(int device) { refuse(device); }
 std::optional<int> holder(const void*) { return std::nullopt; }
+bool is_pageable(const void*) { return true; }
 StreamMark mark(Stream, std::optional<int> device) { refuse(device.value_or(0)); }
 void wait_for(const StreamMark&, int device) { refuse(device); }
 SharedStream private_stream(int device) { refuse(device); }

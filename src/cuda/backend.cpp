@@ -44,8 +44,8 @@ View staged(View view, std::size_t row_bytes, sift::Range rows, void* staging,
 
 class CudaBackend final : public Backend {
  public:
-  CudaBackend(const Options& options, int device, Waiting waiting)
-      : device_(device), card_(load_kernels(device)), download_(device, waiting) {
+  CudaBackend(const Options& options, int device)
+      : device_(device), card_(load_kernels(device)), download_(device) {
     const FilterTables tables(options);
     filters_ = tables.filters;
     tables_ = Buffer(tables.entries.size() * sizeof(TableEntry), Device::cuda(device));
@@ -171,10 +171,10 @@ class CudaBackend final : public Backend {
 
 }  // namespace
 
-std::unique_ptr<Backend> make_backend(const Options& options, int device, Waiting waiting) {
+std::unique_ptr<Backend> make_backend(const Options& options, int device) {
   require_device(device);
   const DeviceScope scope(device);
-  return std::make_unique<CudaBackend>(options, device, waiting);
+  return std::make_unique<CudaBackend>(options, device);
 }
 
 }  // namespace cudasift::gpu

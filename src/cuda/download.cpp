@@ -10,23 +10,23 @@ namespace {
 // Enough rows to fill a large card, and few enough to stay in the host's cache.
 constexpr int kBatch = 8192;
 
+DeviceFeatures pinned_batch(int device) { return {kBatch, Device::cuda(device), Memory::pinned}; }
+
 template <class Row>
 void reserve_more(std::vector<Row>& rows, std::size_t more) {
   // Stripes append many times, and a copy costs far more than room that is never touched.
   if (rows.size() + more <= rows.capacity()) return;
   rows.reserve(8 * rows.size() + more);
-  prefer_huge_pages(rows.data(), rows.capacity() * sizeof(Row));
+  // Smaller blocks may lie in malloc's heaps, which huge pages would bloat for good.
+  constexpr std::size_t kAlwaysMapped = std::size_t{32} << 20;
+  const std::size_t bytes = rows.capacity() * sizeof(Row);
+  if (bytes >= kAlwaysMapped) prefer_huge_pages(rows.data(), bytes);
 }
 
 }  // namespace
 
-Download::Slot Download::make_slot(int device, Waiting waiting) {
-  return {DeviceFeatures(kBatch, Device::cuda(device), Memory::pinned),
-          make_event(waiting == Waiting::sleep ? cudaEventBlockingSync : cudaEventDefault)};
-}
-
-Download::Download(int device, Waiting waiting)
-    : slots_{make_slot(device, waiting), make_slot(device, waiting)} {}
+Download::Download(int device)
+    : slots_{Slot{pinned_batch(device), make_event()}, Slot{pinned_batch(device), make_event()}} {}
 
 template <class Fill, class Total, class Empty>
 void Download::pump(cudaStream_t stream, Fill fill, Total total, Empty empty) {

@@ -2,7 +2,6 @@
 
 #include <array>
 
-#include "core/backend.hpp"
 #include "cuda/stages.hpp"
 
 namespace cudasift::gpu {
@@ -12,7 +11,7 @@ namespace cudasift::gpu {
 class Download {
  public:
   /// Allocates on the current device.
-  Download(int device, Waiting waiting);
+  explicit Download(int device);
 
   /// Describes the keypoints that the call has listed, and appends them to `features`.
   FeatureCounts append_listed(const Call& call, bool with_descriptors, Features& features);
@@ -29,8 +28,6 @@ class Download {
   /// `total(view)` tells from the first batch how many rows there are.
   template <class Fill, class Total, class Empty>
   void pump(cudaStream_t stream, Fill fill, Total total, Empty empty);
-
-  static Slot make_slot(int device, Waiting waiting);
 
   std::array<Slot, 2> slots_;
 };

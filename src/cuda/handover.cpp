@@ -37,6 +37,8 @@ std::optional<int> holder(const void* pointer) {
   return std::nullopt;
 }
 
+bool is_pageable(const void* pointer) { return attributes_of(pointer).type == 0; }
+
 StreamMark mark(Stream stream, std::optional<int> device) {
   const DeviceScope scope(device ? *device : current_device());
   require(!is_capturing(stream), "stream is being captured; a dispatcher cannot join a graph");

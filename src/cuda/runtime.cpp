@@ -121,9 +121,9 @@ OwnedStream make_stream() {
   return {stream, Destroy{current_device()}};
 }
 
-OwnedEvent make_event(unsigned flags) {
+OwnedEvent make_event() {
   cudaEvent_t event = nullptr;
-  CUDASIFT_CHECK(cudaEventCreateWithFlags(&event, flags | cudaEventDisableTiming));
+  CUDASIFT_CHECK(cudaEventCreateWithFlags(&event, cudaEventDisableTiming));
   return {event, Destroy{current_device()}};
 }
 

@@ -84,7 +84,7 @@ using OwnedEvent = std::unique_ptr<CUevent_st, Destroy>;
 /// A non-blocking stream on the current device.
 OwnedStream make_stream();
 /// An event without timing on the current device.
-OwnedEvent make_event(unsigned flags = cudaEventDefault);
+OwnedEvent make_event();
 
 /// Orders the uses of one workspace across streams. Declare it after the memory that it guards:
 /// its destructor waits for the last use.

@@ -44,6 +44,11 @@ class MemoryUse : public OnEachDevice {
  protected:
   // The first fifth of the steps may fill pools and caches; the rest may add next to nothing.
   static void expect_to_level_off(int steps, const std::function<void(int)>& step) {
+    // Left to itself, glibc raises these, and each thread's heap then keeps megabytes that are
+    // free.
+    constexpr int kDefaultThreshold = 128 << 10;
+    mallopt(M_MMAP_THRESHOLD, kDefaultThreshold);
+    mallopt(M_TRIM_THRESHOLD, kDefaultThreshold);
     for (int i = 0; i < steps / 5; ++i) step(i);
     const std::int64_t host = resident_bytes();
     const std::int64_t gpu = used_gpu_bytes(device());

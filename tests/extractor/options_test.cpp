@@ -69,14 +69,9 @@ TEST_P(EachOption, SlowLargestSigma) {
   expect_opencv_parity(options_with(&Options::sigma, 5.0F));
 }
 
-// A known shortfall: beyond eight layers, neighbouring levels differ so little that rounding,
-// OpenCV's too, moves up to about 1% of the fits. Parity would be 99.5%.
-TEST_P(EachOption, SixteenLayersComeCloseToParity) {
-  const Options options = options_with(&Options::layers, 16);
-  const demo::Parity parity =
-      demo::measure_parity(extract(image, device(), options), demo::opencv_extract(image, options));
-  EXPECT_GE(parity.paired, 0.98);
-  EXPECT_GE(parity.alike, 0.99);
+TEST_P(EachOption, SlowSixteenLayers) {
+  use_noise(2);
+  expect_opencv_parity(options_with(&Options::layers, 16));
 }
 
 TEST_P(EachOption, SlowThresholds) {
