@@ -106,8 +106,7 @@ class CudaBackend final : public Backend {
   void run(const char* name, const Job& job, Room room, cudaStream_t stream, Work work) {
     const NvtxRange range(name);
     const DeviceScope scope(device_);
-    Call call{card_, job.plan, Workspace(job.plan, room.capacity, room.memory), stream};
-    if (call.card.can_chain && is_capturing(stream)) call.card.can_chain = false;
+    const Call call{card_, job.plan, Workspace(job.plan, room.capacity, room.memory), stream};
     order_.use(stream, [&] { work(call); });
   }
 

@@ -14,7 +14,6 @@ template <class Reader>
 __global__ void __launch_bounds__(kThreads)
     convert_kernel(Reader reader, sift::Range rows, sift::Plane source, int* counters,
                    int counter_words) {
-  follow_previous_kernel();
   if (blockIdx.y == 0) {
     for (int i = blockIdx.x * kThreads + threadIdx.x; i < counter_words;
          i += gridDim.x * kThreads) {

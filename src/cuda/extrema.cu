@@ -13,7 +13,6 @@ constexpr int kThreads = 256;
 
 __global__ void __launch_bounds__(kThreads)
     settle_kernel(const __grid_constant__ sift::Plan plan, Workspace workspace, MaskView mask) {
-  follow_previous_kernel();
   // Texture comes in clumps, so a block takes small pieces from all over the bitmap.
   constexpr int kPiece = 1024;
   const auto place = [](int bit) {
@@ -33,7 +32,6 @@ __global__ void __launch_bounds__(kThreads)
 
 __global__ void __launch_bounds__(kThreads)
     list_extrema_kernel(const __grid_constant__ sift::Plan plan, Workspace workspace) {
-  follow_previous_kernel();
   const bool is_last = blockIdx.x == gridDim.x - 1;
   if (workspace.settled_in_part[blockIdx.x] == 0 && !is_last) return;
   const int first = sum_of<kThreads>(workspace.settled_in_part, blockIdx.x);
@@ -51,7 +49,7 @@ __global__ void __launch_bounds__(kThreads)
 }  // namespace
 
 void find_extrema(const Call& call, const MaskView& mask) {
-  const LaunchShape shape{dim3(bitmap_parts(call.plan)), kThreads, 0, call.card.can_chain};
+  const LaunchShape shape{dim3(bitmap_parts(call.plan)), kThreads};
   launch("settle", settle_kernel, shape, call.stream, call.plan, call.workspace, mask);
   launch("list extrema", list_extrema_kernel, shape, call.stream, call.plan, call.workspace);
 }

@@ -43,7 +43,7 @@ void build_pyramid(const Call& call, const TileFilters& filters, const TableEntr
         std::max(sliced_tile_bytes(filters.sets[kFirst]), sliced_tile_bytes(filters.sets[kLater]));
   }
   launch("pyramid", sliced ? pyramid_kernel<true> : pyramid_kernel<false>,
-         {dim3(call.plan.tile_count), kTileThreads, bytes, call.card.can_chain}, call.stream,
+         {dim3(call.plan.tile_count), kTileThreads, bytes}, call.stream,
          PyramidArguments{call.plan, filters, entries, call.workspace,
                           first_small_octave(call.plan, call.card)});
 }
@@ -61,10 +61,7 @@ Card load_pyramid(int device) {
     constexpr int kLeastOfAnyCard = 64 << 10;
     shared_bytes = std::clamp(std::atoi(limit), kLeastOfAnyCard, shared_bytes);
   }
-  cudaFuncAttributes code{};
-  CUDASIFT_CHECK(cudaFuncGetAttributes(&code, pyramid_kernel<true>));
-  return {device_attribute(cudaDevAttrMultiProcessorCount, device), shared_bytes,
-          code.ptxVersion >= 90};
+  return {device_attribute(cudaDevAttrMultiProcessorCount, device), shared_bytes};
 }
 
 }  // namespace cudasift::gpu

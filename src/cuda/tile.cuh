@@ -83,7 +83,6 @@ class Tile {
   }
 
   __device__ void build() {
-    follow_previous_kernel();
     if (corner_.octave > plan_.built.begin) wait_for_base();
     source_.read_offset();
     if (!Sliced) source_.load(0, input_);
