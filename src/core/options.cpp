@@ -18,7 +18,7 @@ void Options::validate() const {
           contrast_threshold, "; it must be 0 to 1");
   require(edge_threshold > 0 && std::isfinite(edge_threshold), "edge_threshold is ", edge_threshold,
           "; it must be finite and above 0");
-  const float max_sigma = kMaxLevelSigma / std::exp2(1 + 2 / static_cast<float>(layers));
+  const float max_sigma = kMaxLevelSigma / sift::last_level_ratio(layers);
   require(sigma >= kMinSigma && sigma <= max_sigma, "sigma is ", sigma, "; with ", layers,
           " layers it must be ", kMinSigma, " to ", max_sigma);
   require(max_features >= 0, "max_features is ", max_features, "; it must be 0 or more");

@@ -100,6 +100,7 @@ class Tile {
     float* output = plan_.level(pyramid(), corner_.octave, first_stored).row(y()) + x();
     Patches previous{};
     CandidateSearch search;
+    // Level -1 is the hurried base. It shares this loop so that the filter is compiled only once.
 #pragma unroll 1
     for (int level = hurries ? -1 : 0; level < plan_.levels(); ++level) {
       const Patches blurred = filter(level < 0 ? layers : level);
@@ -219,8 +220,9 @@ class Tile {
       }
     }
     __syncthreads();
-    if (threadIdx.x == 0)
+    if (threadIdx.x == 0) {
       finished_tiles(octave_, corner_.y).fetch_add(1, cuda::memory_order_release);
+    }
   }
 
   // A thread waits for one row of the previous octave's tiles.

@@ -61,10 +61,8 @@ struct FilterBank {
   std::vector<float> weights;
 };
 
-/// The blur of an octave's last level, in its pixels.
-inline float widest_sigma(const Options& options) {
-  return options.sigma * std::exp2(1 + 2 / static_cast<float>(options.layers));
-}
+/// The blur of an octave's last level over that of its first.
+inline float last_level_ratio(int layers) { return std::exp2(1 + 2 / static_cast<float>(layers)); }
 
 /// Reflects an index into [0, size) without repeating the edge: -1 becomes 1.
 CUDASIFT_HD int mirror(int index, int size) {

@@ -19,7 +19,7 @@ float threshold_for_candidates(const Options& options) {
 
 // A bound on how far any filter reads, its padding included, in an octave's pixels.
 int filter_reach(const Options& options) {
-  return static_cast<int>(5 * widest_sigma(options)) + 48;
+  return static_cast<int>(5 * options.sigma * last_level_ratio(options.layers)) + 48;
 }
 
 }  // namespace
