@@ -33,7 +33,9 @@ def test_the_examples_run(page, graffiti, tmp_path, monkeypatch):
 
 def test_the_readme_quotes_compiled_examples():
     compiled = {
-        line.strip() for path in ROOT.glob("examples/*.cpp") for line in path.read_text().split("\n")
+        line.strip()
+        for path in ROOT.glob("examples/*.cpp")
+        for line in path.read_text().split("\n")
     }
     quotes = re.findall(r"^```cpp\n(.*?)^```", (ROOT / "README.md").read_text(), re.M | re.S)
     assert quotes
