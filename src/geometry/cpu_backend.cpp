@@ -19,6 +19,7 @@ class ThreadTeam {
     Sums<N> total;
     cpu::vectorise(set_, [&](auto lanes) {
       constexpr int kLanes = lanes;
+      // NOLINTNEXTLINE(performance-unnecessary-copy-initialization)
       const Terms terms = given;  // Its captures then stay in registers, which lets GCC vectorise.
       float partial[N][kLanes] = {};
       const auto add = [&](int first, int width) {
