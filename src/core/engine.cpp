@@ -39,7 +39,9 @@ void Engine::reserve(const Plan& plan, int capacity) {
   if (reserved_capacity_ > 0 && capacity > reserved_capacity_) {
     // What was reserved before must still fit beside the longer lists.
     const Plan least(options_, 1, 1);
-    bytes = std::max(bytes, bytes_ + backend_->workspace_bytes(least, capacity));
+    const std::size_t longer_lists = backend_->workspace_bytes(least, capacity) -
+                                     backend_->workspace_bytes(least, reserved_capacity_);
+    bytes = std::max(bytes, bytes_ + longer_lists);
   }
   if (bytes > bytes_) {
     Buffer larger(bytes, device_);

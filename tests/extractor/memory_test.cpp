@@ -73,6 +73,14 @@ TEST_P(MemoryUse, SlowCallsOverFiftySizesLevelOff) {
   });
 }
 
+TEST_P(MemoryUse, SlowReservationsOfRisingCapacityLevelOff) {
+  Extractor extractor({}, device());
+  expect_to_level_off(500, [&](int step) {
+    extractor.reserve(image.cols, image.rows, 1'000 + step);
+    extractor.extract(image_view(image));
+  });
+}
+
 TEST_P(MemoryUse, SlowCyclesOfCreationLevelOff) {
   expect_to_level_off(500, [&](int) { extract(image, device()); });
 }

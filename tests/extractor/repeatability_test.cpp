@@ -47,6 +47,16 @@ TEST_P(Repeatability, TheCallersWorkspaceMayHoldAnything) {
   }
 }
 
+TEST_P(Repeatability, ALargerCapacityKeepsTheEarlierReservation) {
+  const cv::Mat large = blurred_noise({200, 150}, 1, 3);
+  Extractor extractor({}, device());
+  extractor.reserve(large.cols, large.rows);
+  extractor.reserve(16, 16, 50'000);
+  const DeviceFeatures output(2'000, device());
+  extractor.extract_async(image_view(large), output);
+  EXPECT_TRUE(same_bytes(output.download(), extract(large, device())));
+}
+
 TEST_P(Repeatability, AWaitingCallOutgrowsTheCallersWorkspace) {
   Extractor extractor({}, device());
   const Buffer workspace(extractor.workspace_bytes(64, 64), device());
