@@ -1,14 +1,13 @@
 #include <cudasift/features.hpp>
 
-#include "core/arena.hpp"
-#include "core/gpu.hpp"
+#include "core/headed_buffer.hpp"
 #include "core/require.hpp"
 
 namespace cudasift {
 namespace {
 
 // One allocation holds the counts, then the descriptors, then the keypoints.
-constexpr std::size_t kDescriptorsOffset = kAlignment;
+constexpr std::size_t kDescriptorsOffset = kHeaderBytes;
 
 std::size_t keypoints_offset(int capacity) {
   return kDescriptorsOffset + capacity * sizeof(Descriptor);
@@ -18,13 +17,8 @@ std::size_t keypoints_offset(int capacity) {
 
 DeviceFeatures::DeviceFeatures(int capacity, Device device, Memory memory) : capacity_(capacity) {
   require(capacity >= 0, "capacity is ", capacity, "; it must be 0 or more");
-  buffer_ = Buffer(keypoints_offset(capacity) + capacity * sizeof(Keypoint), device, memory);
-  const FeatureCounts none;
-  if (device.is_cuda()) {
-    gpu::initialise(buffer_.data(), &none, sizeof none, device.index());
-  } else {
-    buffer_.write(&none, sizeof none);
-  }
+  buffer_ = make_headed_buffer<FeatureCounts>(capacity * (sizeof(Descriptor) + sizeof(Keypoint)),
+                                              device, memory);
 }
 
 FeaturesView DeviceFeatures::view() const noexcept {

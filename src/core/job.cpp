@@ -64,9 +64,4 @@ Job make_job(const Options& options, Device device, ImageView image, MaskView ma
   return {plan, image, mask};
 }
 
-void require_readable(Device device, Memory memory, const char* argument) {
-  require(device.is_cuda() || memory != Memory::device, argument,
-          " is in device memory, which the CPU cannot use");
-}
-
 }  // namespace cudasift

@@ -21,7 +21,4 @@ sift::Plan make_plan(const Options& options, int width, int height);
 /// Throws InvalidArgument, naming the field, for a view that `device` cannot use.
 Job make_job(const Options& options, Device device, ImageView image, MaskView mask);
 
-/// Throws InvalidArgument where the CPU is handed a GPU's memory.
-void require_readable(Device device, Memory memory, const char* argument);
-
 }  // namespace cudasift

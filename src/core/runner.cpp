@@ -29,7 +29,7 @@ bool Runner::can_reach(const void* pointer, std::size_t alignment, Memory memory
   require(pointer != nullptr, argument, " is null");
   require(is_aligned(pointer, alignment), argument, " is not aligned to ", alignment, " bytes");
   if (queue_) return queue_->locate(pointer, argument) != Memory::host;
-  require(memory != Memory::device, argument, " is in device memory, which the CPU cannot use");
+  require_readable(device_, memory, argument);
   return true;
 }
 

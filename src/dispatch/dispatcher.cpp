@@ -57,7 +57,6 @@ struct Submission {
 
   Request request;
   gpu::StreamMark pixels_ready;  // Null if they are ready now.
-  bool is_on_host = true;
   Features features;
   std::promise<Features> promise;
 };
@@ -103,27 +102,31 @@ struct Dispatcher::State {
     };
   }
 
-  dispatch::Task make_task(const std::shared_ptr<Submission>& submission, Stream stream) {
-    const auto run = [this, submission](int worker) {
-      if (submission->pixels_ready)
-        gpu::wait_for(submission->pixels_ready, devices[worker].index());
-      const Recruit recruit = submission->is_on_host ? recruit_for(worker) : nullptr;
-      submission->features = workers[worker]->extract(submission->request, recruit);
-    };
-    const auto finish = [submission](const auto& error) { submission->finish(error); };
-    if (!devices.front().is_cuda()) return {run, finish, {}};
-
-    std::optional<int> holder = gpu::holder(submission->request.image.data);
-    if (!holder) holder = gpu::holder(submission->request.mask.data);
+  // The GPU that holds the request's memory, if one does. Also marks the work that it must follow.
+  std::optional<Device> place(Submission& submission, Stream stream) const {
+    if (!devices.front().is_cuda()) return std::nullopt;
+    std::optional<int> holder = gpu::holder(submission.request.image.data);
+    if (!holder) holder = gpu::holder(submission.request.mask.data);
     std::optional<Device> home;
     if (holder) {
-      submission->is_on_host = false;
       home = Device::cuda(*holder);
       require(count(*home) > 0, "image or mask is on ", home->to_string(),
               ", which is not among the dispatcher's devices");
     }
-    if (holder || stream != nullptr) submission->pixels_ready = gpu::mark(stream, holder);
-    return {run, finish, home};
+    if (holder || stream != nullptr) submission.pixels_ready = gpu::mark(stream, holder);
+    return home;
+  }
+
+  dispatch::Task make_task(const std::shared_ptr<Submission>& submission, Stream stream) {
+    const std::optional<Device> home = place(*submission, stream);
+    const auto run = [this, submission, home](int worker) {
+      if (submission->pixels_ready) {
+        gpu::wait_for(submission->pixels_ready, devices[worker].index());
+      }
+      const Recruit recruit = home ? nullptr : recruit_for(worker);
+      submission->features = workers[worker]->extract(submission->request, recruit);
+    };
+    return {run, [submission](const auto& error) { submission->finish(error); }, home};
   }
 
   const Options options;
