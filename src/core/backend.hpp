@@ -15,16 +15,12 @@ struct Room {
   int capacity;  ///< In features.
 };
 
-/// Runs one plan on one device. Its arguments have been checked. Destruction waits for its work.
+/// Runs one plan on one device, inside a Runner's `enqueue`. Its arguments have been checked.
 class Backend {
  public:
   virtual ~Backend() = default;
 
   virtual std::size_t workspace_bytes(const sift::Plan& plan, int capacity) const = 0;
-  /// Blocks until no call uses its room any more.
-  virtual void wait() {}
-  /// For a waiting call: `stream`, or a private one if none is given and no input can depend on it.
-  virtual Stream stream_for(const Job& /*job*/, Stream stream) const { return stream; }
 
   /// Waits, and appends to `features`. After an overflow it has appended nothing.
   virtual FeatureCounts extract(const Job& job, Room room, bool with_descriptors,

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "core/backend.hpp"
+#include "core/runner.hpp"
 #include "core/shared_round.hpp"
 
 namespace cudasift {
@@ -20,14 +21,19 @@ class Engine {
   Engine(const Options& options, Device device);
 
   const Options& options() const { return options_; }
-  Device device() const { return device_; }
-  Backend& backend() const { return *backend_; }
+  Device device() const { return runner_.device(); }
+  Stream private_stream() const { return runner_.private_stream(); }
+  std::size_t workspace_bytes(const sift::Plan& plan, int capacity) const {
+    return backend_->workspace_bytes(plan, capacity);
+  }
 
   /// Keeps the old reservation if it throws.
   void reserve(const sift::Plan& plan, int capacity);
-  void adopt(void* memory, std::size_t bytes, int capacity);
-  /// Throws InvalidArgument unless the reservation covers the plan.
-  Room reserved_room(const sift::Plan& plan) const;
+  void adopt(const sift::Plan& plan, int capacity, void* memory, std::size_t bytes);
+
+  /// These throw InvalidArgument unless the reservation covers the job.
+  void extract_async(const Job& job, const FeaturesView& output, Stream stream);
+  void describe_async(const Job& job, const FeaturesView& features, Stream stream);
 
   /// With `recruit`, the job's pixels and mask must be in host memory.
   Features extract(const Job& job, bool with_descriptors, Stream stream,
@@ -49,19 +55,19 @@ class Engine {
   Features run(const Job& job, double features_per_pixel, bool with_descriptors, Stream stream,
                const Recruit& recruit);
   void append(const Part& part, Features& features, Stream stream);
+  Stream stream_for(const Job& job, Stream stream) const;
+  std::size_t held() const { return runner_.workspace_bytes(); }
   std::size_t limit() const;
   std::size_t bytes_for(const sift::Plan& plan, double features_per_pixel) const;
   Room room_for(const sift::Plan& plan, double features_per_pixel) const;
+  Room reserved_room(const sift::Plan& plan) const;
   void grow(std::size_t bytes);
 
   Options options_;
-  Device device_;
-  Buffer owned_;
-  void* memory_ = nullptr;  // `owned_`, or the caller's.
-  std::size_t bytes_ = 0;
   int reserved_capacity_ = 0;
-  int ample_capacity_ = 0;            // What the densest image so far needed.
-  std::unique_ptr<Backend> backend_;  // Last, so that it waits before the memory goes.
+  int ample_capacity_ = 0;  // What the densest image so far needed.
+  std::unique_ptr<Backend> backend_;
+  Runner runner_;  // Last, so that it waits before the back end's memory goes.
 };
 
 }  // namespace cudasift

@@ -4,7 +4,6 @@
 
 #include "core/arena.hpp"
 #include "core/engine.hpp"
-#include "core/gpu.hpp"
 #include "core/require.hpp"
 
 namespace cudasift {
@@ -52,18 +51,13 @@ void Extractor::reserve(int width, int height, int capacity) {
 }
 
 void Extractor::reserve(int width, int height, int capacity, void* workspace, std::size_t bytes) {
-  const std::size_t needed = workspace_bytes(width, height, capacity);
-  require(workspace != nullptr, "workspace is null");
-  require(is_aligned(workspace, kAlignment), "workspace is not aligned to ", kAlignment, " bytes");
-  require(bytes >= needed, "workspace has ", bytes, " bytes; ", needed, " are needed");
   const sift::Plan plan = make_plan(options(), width, height);
-  if (device().is_cuda()) gpu::require_accessible(workspace, device().index(), "workspace");
-  state_->adopt(workspace, bytes, checked_capacity(plan, capacity));
+  state_->adopt(plan, checked_capacity(plan, capacity), workspace, bytes);
 }
 
 std::size_t Extractor::workspace_bytes(int width, int height, int capacity) const {
   const sift::Plan plan = make_plan(options(), width, height);
-  return state_->backend().workspace_bytes(plan, checked_capacity(plan, capacity));
+  return state_->workspace_bytes(plan, checked_capacity(plan, capacity));
 }
 
 Features Extractor::extract(const ImageView& image, Stream stream) {
@@ -100,8 +94,7 @@ void Extractor::extract_async(const ImageView& image, const MaskView& mask,
                               const FeaturesView& output, Stream stream) {
   check_rows(output, device(), "output");
   require(output.counts != nullptr, "output.counts is null");
-  const Job job = state_->job(image, mask);
-  state_->backend().extract_async(job, state_->reserved_room(job.plan), output, stream);
+  state_->extract_async(state_->job(image, mask), output, stream);
 }
 
 void Extractor::describe_async(const ImageView& image, const FeaturesView& features,
@@ -109,8 +102,7 @@ void Extractor::describe_async(const ImageView& image, const FeaturesView& featu
   check_rows(features, device(), "features");
   require(features.descriptors != nullptr || features.capacity == 0,
           "features.descriptors is null");
-  const Job job = state_->job(image, {});
-  state_->backend().describe_async(job, state_->reserved_room(job.plan), features, stream);
+  state_->describe_async(state_->job(image, {}), features, stream);
 }
 
 }  // namespace cudasift

@@ -18,9 +18,6 @@ std::size_t free_memory(int device);
 void* allocate(std::size_t bytes, int device, Memory memory);
 void release(void* data, int device, Memory memory) noexcept;
 
-/// Throws InvalidArgument unless kernels on `device` can use `pointer`. Null passes.
-void require_accessible(const void* pointer, int device, const char* argument);
-
 /// Copies in any direction on `stream`, and waits for it.
 void copy(void* destination, const void* source, std::size_t bytes, int device, Stream stream);
 /// Copies from the host into memory that no stream uses yet, without touching the caller's streams.

@@ -13,7 +13,6 @@ struct CUevent_st;
 namespace cudasift::gpu {
 
 using StreamMark = std::shared_ptr<CUevent_st>;
-using SharedStream = std::shared_ptr<CUstream_st>;
 
 /// The GPU whose device or managed memory holds `pointer`. Creates no context.
 std::optional<int> holder(const void* pointer);
@@ -24,9 +23,6 @@ bool is_pageable(const void* pointer);
 StreamMark mark(Stream stream, std::optional<int> device);
 /// Blocks until the marked work has finished. `device` is any GPU that the thread may use.
 void wait_for(const StreamMark& mark, int device);
-
-/// A non-blocking stream.
-SharedStream private_stream(int device);
 
 /// False after an error that CUDA does not survive.
 bool is_alive(int device) noexcept;

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cstring>
+
 // Marks maths that both back ends share. It is always inlined, so that on the CPU it takes the
 // instruction set of the loop around it.
 #ifdef __CUDACC__
@@ -18,6 +20,14 @@ CUDASIFT_HD constexpr T ceil_div(T value, T divisor) {
 template <class T>
 CUDASIFT_HD constexpr T round_up(T value, T multiple) {
   return ceil_div(value, multiple) * multiple;
+}
+
+template <class To, class From>
+CUDASIFT_HD To bit_cast(From from) {
+  static_assert(sizeof(To) == sizeof(From));
+  To to;
+  memcpy(static_cast<void*>(&to), &from, sizeof to);
+  return to;
 }
 
 }  // namespace cudasift

@@ -57,6 +57,7 @@ void Runner::allocate(std::size_t bytes) {
   wait();
   owned_workspace_ = std::move(fresh);
   workspace_ = owned_workspace_.data();
+  workspace_bytes_ = bytes;
 }
 
 void Runner::adopt(void* workspace, std::size_t bytes, std::size_t needed) {
@@ -65,6 +66,7 @@ void Runner::adopt(void* workspace, std::size_t bytes, std::size_t needed) {
   wait();
   owned_workspace_ = {};
   workspace_ = workspace;
+  workspace_bytes_ = bytes;
 }
 
 Rows Runner::stage(const Input& input, void* staging, Stream stream) {
@@ -80,11 +82,17 @@ Rows Runner::stage(const Input& input, void* staging, Stream stream) {
   return {staging, input.row_bytes, rows.capacity, rows.count};
 }
 
+bool Runner::is_on_host(const void* pointer, const char* argument) const {
+  if (!queue_ || pointer == nullptr) return true;
+  const Memory memory = queue_->locate(pointer, argument);
+  return memory == Memory::host || memory == Memory::pinned;
+}
+
 Stream Runner::stream_for(Stream stream, std::initializer_list<Input> inputs) const {
   const bool independent = std::all_of(inputs.begin(), inputs.end(), [](const Input& input) {
     return input.rows.capacity == 0 || (input.pageable && input.rows.count == nullptr);
   });
-  return queue_ && stream == nullptr && independent ? queue_->private_stream() : stream;
+  return stream == nullptr && independent ? private_stream() : stream;
 }
 
 void* Runner::results(std::size_t bytes) {

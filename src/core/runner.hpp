@@ -22,8 +22,8 @@ struct Input {
   bool pageable = false;  ///< A GPU cannot read it where it is.
 };
 
-/// Keeps the stream and memory contract for an object that works on tables, on either device: it
-/// checks pointers, owns the workspace and orders its uses.
+/// Keeps the stream and memory contract for an extractor, a matcher or an estimator, on either
+/// device: it checks pointers, owns the workspace and orders its uses. Destruction waits for them.
 class Runner {
  public:
   explicit Runner(Device device);
@@ -42,7 +42,11 @@ class Runner {
   /// Replaces the workspace, or throws and keeps the old one.
   void allocate(std::size_t bytes);
   void adopt(void* workspace, std::size_t bytes, std::size_t needed);
+  void release() { adopt(nullptr, 0, 0); }
   void* workspace() const { return workspace_; }
+  std::size_t workspace_bytes() const { return workspace_bytes_; }
+  /// 0 where the workspace is the caller's.
+  std::size_t owned_bytes() const { return owned_workspace_.size(); }
 
   /// The part of the workspace that `stage` needs for such a table.
   std::size_t staging_bytes(int rows, std::size_t row_bytes) const {
@@ -57,6 +61,10 @@ class Runner {
     queue_ ? queue_->enqueue(name, stream, std::cref(work)) : work();
   }
 
+  /// Null on the CPU.
+  Stream private_stream() const { return queue_ ? queue_->private_stream() : nullptr; }
+  /// Whether `pointer` is null, or in pageable or pinned memory.
+  bool is_on_host(const void* pointer, const char* argument) const;
   /// For a waiting call: `stream`, or a private one if none is given and no input can depend on it.
   Stream stream_for(Stream stream, std::initializer_list<Input> inputs) const;
   /// For a waiting call: at least `bytes` that the device writes and the host reads.
@@ -72,6 +80,7 @@ class Runner {
 
   Device device_;
   void* workspace_ = nullptr;
+  std::size_t workspace_bytes_ = 0;
   Buffer owned_workspace_;
   Buffer results_;
   std::unique_ptr<gpu::Queue> queue_;  // Null on the CPU. Last, so that it waits before any free.

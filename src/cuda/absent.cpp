@@ -30,10 +30,8 @@ std::optional<int> holder(const void*) { return std::nullopt; }
 bool is_pageable(const void*) { return true; }
 StreamMark mark(Stream, std::optional<int> device) { refuse(device.value_or(0)); }
 void wait_for(const StreamMark&, int device) { refuse(device); }
-SharedStream private_stream(int device) { refuse(device); }
 bool is_alive(int) noexcept { return false; }
 void* allocate(std::size_t, int device, Memory) { refuse(device); }
-void require_accessible(const void*, int device, const char*) { refuse(device); }
 void release(void*, int, Memory) noexcept {}
 void copy(void*, const void*, std::size_t, int device, Stream) { refuse(device); }
 void initialise(void*, const void*, std::size_t, int device) { refuse(device); }

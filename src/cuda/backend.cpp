@@ -1,5 +1,6 @@
 #include "core/backend.hpp"
 
+#include <array>
 #include <climits>
 
 #include "core/gpu.hpp"
@@ -49,92 +50,69 @@ class CudaBackend final : public Backend {
     const FilterTables tables(options);
     filters_ = tables.filters;
     tables_ = Buffer(tables.entries.size() * sizeof(TableEntry), Device::cuda(device));
-    tables_.write(tables.entries.data(), tables_.size(), 0, private_stream_.get());
+    initialise(tables_.data(), tables.entries.data(), tables_.size(), device);
   }
 
   std::size_t workspace_bytes(const sift::Plan& plan, int capacity) const override {
     return Workspace(plan, capacity, nullptr).bytes;
   }
 
-  void wait() override { order_.wait(); }
-
-  Stream stream_for(const Job& job, Stream stream) const override {
-    if (stream != nullptr) return stream;
-    const DeviceScope scope(device_);
-    const bool on_host = is_on_host(job.image.data, "image", nullptr) &&
-                         (job.mask.data == nullptr || is_on_host(job.mask.data, "mask", nullptr));
-    return on_host ? private_stream_.get() : nullptr;
-  }
-
   FeatureCounts extract(const Job& job, Room room, bool with_descriptors, Features& features,
                         Stream stream) override {
-    FeatureCounts counts;
-    run_waiting("cudasift extract", job, room, stream, [&](const Call& call) {
-      detect(call, job, INT_MAX);
-      counts = download_.append_listed(call, with_descriptors, features);
-    });
-    return counts;
+    const Call call = make_waiting_call(job, room, stream);
+    detect(call, job, INT_MAX);
+    return download_.append_listed(call, with_descriptors, features);
   }
 
   void describe(const Job& job, Room room, const FeaturesView& features, Stream stream) override {
-    run_waiting("cudasift describe", job, room, stream, [&](const Call& call) {
-      make_levels(call, job);
-      download_.describe_given(call, features);
-    });
+    const Call call = make_waiting_call(job, room, stream);
+    make_levels(call, job);
+    download_.describe_given(call, features);
   }
 
   void extract_async(const Job& job, Room room, const FeaturesView& output,
                      Stream stream) override {
-    run("cudasift extract_async", job, room, stream, [&](const Call& call) {
-      require_accessible(output, "output");
-      detect(call, job, output.capacity);
-      gpu::describe(call, call.workspace.listed(), 0, output);
-    });
+    require_accessible(output, "output");
+    const Call call = make_call(job, room, stream);
+    detect(call, job, output.capacity);
+    gpu::describe(call, call.workspace.listed(), 0, output);
   }
 
   void describe_async(const Job& job, Room room, const FeaturesView& features,
                       Stream stream) override {
-    run("cudasift describe_async", job, room, stream, [&](const Call& call) {
-      require_accessible(features, "features");
-      make_levels(call, job);
-      gpu::describe(call, features, 0, {nullptr, features.descriptors, nullptr, features.capacity});
-    });
+    require_accessible(features, "features");
+    const Call call = make_call(job, room, stream);
+    make_levels(call, job);
+    gpu::describe(call, features, 0, {nullptr, features.descriptors, nullptr, features.capacity});
   }
 
  private:
-  template <class Work>
-  void run(const char* name, const Job& job, Room room, cudaStream_t stream, Work work) {
-    const NvtxRange range(name);
-    const DeviceScope scope(device_);
-    const Call call{card_, job.plan, Workspace(job.plan, room.capacity, room.memory), stream};
-    order_.use(stream, [&] { work(call); });
+  Call make_call(const Job& job, Room room, cudaStream_t stream) const {
+    return {card_, job.plan, Workspace(job.plan, room.capacity, room.memory), stream};
   }
 
-  template <class Work>
-  void run_waiting(const char* name, const Job& job, Room room, cudaStream_t stream, Work work) {
-    run(name, job, room, stream, [&](const Call& call) {
-      require(!is_capturing(stream), "a waiting call cannot be captured in a graph");
-      work(call);
-    });
+  Call make_waiting_call(const Job& job, Room room, cudaStream_t stream) const {
+    require(!is_capturing(stream), "a waiting call cannot be captured in a graph");
+    return make_call(job, room, stream);
   }
 
   void require_accessible(const FeaturesView& view, const char* argument) const {
-    gpu::require_accessible(view.keypoints, device_, argument);
-    gpu::require_accessible(view.descriptors, device_, argument);
-    gpu::require_accessible(view.counts, device_, argument);
+    for (const void* data : std::array<void*, 3>{view.keypoints, view.descriptors, view.counts}) {
+      require(data == nullptr || locate(data, device_, argument) != Memory::host, argument,
+              " is in pageable memory; it must be in device, pinned or managed memory");
+    }
   }
 
-  // `stream` is the one that would copy it, if that is known.
-  bool is_on_host(const void* data, const char* argument, cudaStream_t stream) const {
+  bool needs_staging(const void* data, const char* argument, cudaStream_t stream) const {
     const Memory memory = locate(data, device_, argument);
-    require(memory != Memory::host || stream == nullptr || !is_capturing(stream), argument,
+    require(memory != Memory::host || !is_capturing(stream), argument,
             " is in pageable memory, which cannot be captured in a graph");
     return memory == Memory::host || memory == Memory::pinned;
   }
 
   void make_levels(const Call& call, const Job& job) const {
     const sift::Plan& plan = job.plan;
-    convert(call, is_on_host(job.image.data, "image", call.stream)
+    convert(call, needs_staging(job.image.data, "image", call.stream)
                       ? staged(job.image, sift::row_bytes(job.image), plan.source_rows,
                                call.workspace.staged_image, call.stream)
                       : job.image);
@@ -150,7 +128,7 @@ class CudaBackend final : public Backend {
 
   void detect(const Call& call, const Job& job, int output_rows) const {
     const bool stage_mask =
-        job.mask.data != nullptr && is_on_host(job.mask.data, "mask", call.stream);
+        job.mask.data != nullptr && needs_staging(job.mask.data, "mask", call.stream);
     make_levels(call, job);
     find_extrema(call, stage_mask ? staged(job.mask, job.mask.width, job.plan.mask_rows(),
                                            call.workspace.staged_mask, call.stream)
@@ -164,8 +142,6 @@ class CudaBackend final : public Backend {
   TileFilters filters_{};
   Buffer tables_;
   Download download_;
-  OwnedStream private_stream_ = make_stream();
-  UseOrder order_;
 };
 
 }  // namespace

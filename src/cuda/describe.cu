@@ -133,7 +133,7 @@ __device__ void describe_one(const Warp& warp, const sift::DescriptorWindow& win
   sift::quantise(matrix.sums, window.cell, root, total, bytes);
   // A lane has two bytes in each half of the descriptor. Neighbours swap so that the warp writes
   // one whole line, which matters where the output is host memory.
-  const unsigned own = sift::bit_cast<unsigned>(uchar4{bytes[0], bytes[1], bytes[2], bytes[3]});
+  const unsigned own = bit_cast<unsigned>(uchar4{bytes[0], bytes[1], bytes[2], bytes[3]});
   const unsigned word = __byte_perm(own, warp.shfl_xor(own, 1), lane % 2 == 0 ? 0x5410 : 0x3276);
   reinterpret_cast<unsigned*>(&descriptor)[lane % 2 * (kWarpSize / 2) + lane / 2] = word;
 }

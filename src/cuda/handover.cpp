@@ -52,11 +52,6 @@ void wait_for(const StreamMark& mark, int device) {
   CUDASIFT_CHECK(cudaEventSynchronize(mark.get()));
 }
 
-SharedStream private_stream(int device) {
-  const DeviceScope scope(device);
-  return make_stream();
-}
-
 bool is_alive(int device) noexcept {
   try {
     const DeviceScope scope(device);

@@ -3,26 +3,11 @@
 // Block-wide steps that keep lists in order. Every thread of the block must call them.
 
 #include <cstdint>
-#include <cub/block/block_scan.cuh>
 
+#include "cuda/block_scan.cuh"
 #include "cuda/workspace.hpp"
 
 namespace cudasift::gpu {
-
-struct Scan {
-  int before;  ///< The sum over the threads before this one.
-  int total;
-};
-
-template <int Threads>
-__device__ Scan block_scan(int value) {
-  using BlockScan = cub::BlockScan<int, Threads, cub::BLOCK_SCAN_WARP_SCANS>;
-  __shared__ typename BlockScan::TempStorage storage;
-  Scan scan;
-  BlockScan(storage).ExclusiveSum(value, scan.before, scan.total);
-  __syncthreads();
-  return scan;
-}
 
 template <int Threads>
 __device__ int sum_of(const int* values, int count) {

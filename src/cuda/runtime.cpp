@@ -87,12 +87,6 @@ Memory locate(const void* pointer, int device, const char* argument) {
   }
 }
 
-void require_accessible(const void* pointer, int device, const char* argument) {
-  const DeviceScope scope(device);
-  require(pointer == nullptr || locate(pointer, device, argument) != Memory::host, argument,
-          " is in pageable memory; it must be in device, pinned or managed memory");
-}
-
 bool is_capturing(cudaStream_t stream) {
   cudaStreamCaptureStatus status{};
   CUDASIFT_CHECK(cudaStreamIsCapturing(stream, &status));

@@ -3,7 +3,6 @@
 // Checked calls and owners for the CUDA runtime.
 
 #include <cuda_runtime_api.h>
-#include <nvtx3/nvToolsExt.h>
 
 #include <exception>
 #include <memory>
@@ -47,15 +46,6 @@ class DeviceScope {
   std::optional<int> previous_;
 };
 
-/// Names a call in Nsight's timeline.
-class NvtxRange {
- public:
-  explicit NvtxRange(const char* name) { nvtxRangePushA(name); }
-  NvtxRange(const NvtxRange&) = delete;
-  NvtxRange& operator=(const NvtxRange&) = delete;
-  ~NvtxRange() { nvtxRangePop(); }
-};
-
 /// For destructors: calls `clean_up` with `device` current, as almost any call of the runtime
 /// would give the caller's current device a context.
 template <class CleanUp>
@@ -85,43 +75,5 @@ using OwnedEvent = std::unique_ptr<CUevent_st, Destroy>;
 OwnedStream make_stream();
 /// An event without timing on the current device.
 OwnedEvent make_event();
-
-/// Orders the uses of one workspace across streams. Declare it after the memory that it guards:
-/// its destructor waits for the last use.
-class UseOrder {
- public:
-  UseOrder() : last_use_(make_event()) {}
-  UseOrder(const UseOrder&) = delete;
-  UseOrder& operator=(const UseOrder&) = delete;
-  ~UseOrder() {
-    clean_up_on(device(), [this] { return cudaEventSynchronize(last_use_.get()); });
-  }
-
-  /// Calls `enqueue`, whose work on `stream` then follows the last use. Under capture the order
-  /// is the caller's to keep, as a graph may hold no event from outside it.
-  template <class Enqueue>
-  void use(cudaStream_t stream, Enqueue enqueue) {
-    if (is_capturing(stream)) return enqueue();
-    CUDASIFT_CHECK(cudaStreamWaitEvent(stream, last_use_.get()));
-    try {
-      enqueue();
-    } catch (...) {
-      cudaEventRecord(last_use_.get(), stream);  // Some of the work may be in flight.
-      throw;
-    }
-    CUDASIFT_CHECK(cudaEventRecord(last_use_.get(), stream));
-  }
-
-  /// Blocks until the last use has finished.
-  void wait() const {
-    const DeviceScope scope(device());
-    CUDASIFT_CHECK(cudaEventSynchronize(last_use_.get()));
-  }
-
- private:
-  int device() const { return last_use_.get_deleter().device; }
-
-  OwnedEvent last_use_;
-};
 
 }  // namespace cudasift::gpu

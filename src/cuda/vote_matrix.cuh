@@ -74,7 +74,7 @@ class VoteMatrix {
 #pragma unroll
     for (int product = 0; product < kWarpSize / 4; ++product) {
       const uint4 run = reinterpret_cast<const uint4&>(own_votes_[4 * product]);
-      add_runs(sift::bit_cast<RunVotes>(run), exchange_.middles[lane_ % 4][product]);
+      add_runs(bit_cast<RunVotes>(run), exchange_.middles[lane_ % 4][product]);
     }
   }
 
@@ -82,7 +82,7 @@ class VoteMatrix {
   static constexpr float kHalfTurn = sift::kDirectionBins / 2;
 
   __device__ void store(const RunVotes& votes, int copy) {
-    reinterpret_cast<uint4&>(exchange_.votes[copy][lane_]) = sift::bit_cast<uint4>(votes);
+    reinterpret_cast<uint4&>(exchange_.votes[copy][lane_]) = bit_cast<uint4>(votes);
   }
 
   // share * max(1 - |distance|, 0), for a share of at most 1.

@@ -11,7 +11,7 @@ namespace cudasift::dispatch {
 Features Workspace::extract(const Request& request, const Recruit& recruit) {
   Job job = make_job(engine_.options(), engine_.device(), request.image, request.mask);
   job.image = staged(job.image);
-  return engine_.extract(job, !request.detect_only, stream_for(request), recruit);
+  return engine_.extract(job, !request.detect_only, engine_.private_stream(), recruit);
 }
 
 // Each lane makes its own copy to pinned memory, so the upload neither waits for the host nor
@@ -35,17 +35,6 @@ ImageView Workspace::staged(const ImageView& given) {
   image.data = staging_.data();
   image.pitch = row_bytes;
   return image;
-}
-
-// With no stream, the extractor takes its own for host memory, but the legacy one for a GPU's.
-// Streams are made only on need, as those of a device share a few hardware queues.
-Stream Workspace::stream_for(const Request& request) {
-  const Device device = engine_.device();
-  if (!device.is_cuda() || !(gpu::holder(request.image.data) || gpu::holder(request.mask.data))) {
-    return nullptr;
-  }
-  if (!stream_) stream_ = gpu::private_stream(device.index());
-  return stream_.get();
 }
 
 }  // namespace cudasift::dispatch

@@ -18,10 +18,8 @@ class Workspace {
 
  private:
   ImageView staged(const ImageView& given);
-  Stream stream_for(const Request& request);
 
   Buffer staging_;
-  gpu::SharedStream stream_;
   Engine engine_;  // Last, so that it waits for its work before the others go.
 };
 

@@ -2,7 +2,6 @@
 
 // RANSAC's hypotheses. Each follows from the seed and its number alone, so any thread can make it.
 
-#include <cstring>
 
 #include "geometry/pairs.hpp"
 
@@ -83,16 +82,12 @@ CUDASIFT_HD Estimate make_hypothesis(const Pairs& pairs, int index,
 using Standing = unsigned long long;
 
 CUDASIFT_HD Standing make_standing(float score, int index) {
-  std::uint32_t bits = 0;  // Floats that are not negative order as their bits do.
-  memcpy(&bits, &score, sizeof bits);
+  const auto bits = bit_cast<std::uint32_t>(score);  // Floats that are not negative order so.
   return static_cast<Standing>(bits) << 32 | static_cast<std::uint32_t>(index);
 }
 
 inline float score_of(Standing standing) {
-  const auto bits = static_cast<std::uint32_t>(standing >> 32);
-  float score = 0;
-  std::memcpy(&score, &bits, sizeof score);
-  return score;
+  return bit_cast<float>(static_cast<std::uint32_t>(standing >> 32));
 }
 
 CUDASIFT_HD int hypothesis_of(Standing standing) { return static_cast<std::int32_t>(standing); }

@@ -1,10 +1,8 @@
 // Turns the nearest rows of each query into the caller's output.
 
-#include <cub/block/block_reduce.cuh>
-#include <cub/block/block_scan.cuh>
-
 #include <algorithm>
 
+#include "cuda/block_scan.cuh"
 #include "cuda/launch.cuh"
 #include "match/kernels.hpp"
 
@@ -16,12 +14,6 @@ namespace {
 // cub::DeviceSelect would need the number of queries on the host.
 __global__ void __launch_bounds__(kSelectRows)
     select_matches(const Nearest* nearest, Scratch scratch, Filter filter, MatchesView output) {
-  using Scan = cub::BlockScan<int, kSelectRows, cub::BLOCK_SCAN_WARP_SCANS>;
-  using Reduce = cub::BlockReduce<int, kSelectRows>;
-  __shared__ Scan::TempStorage scan_storage;
-  __shared__ Reduce::TempStorage reduce_storage;
-  __shared__ int block_start;
-
   const int queries = *scratch.queries.count;
   const int block = blockIdx.x;
   const int blocks = ceil_div(queries, kSelectRows);
@@ -31,9 +23,7 @@ __global__ void __launch_bounds__(kSelectRows)
   const int query = block * kSelectRows + threadIdx.x;
   Match match;
   const int accepted = query < queries && filter.accepts(query, nearest[query], match);
-  int place = 0;
-  int block_total = 0;
-  Scan(scan_storage).ExclusiveSum(accepted, place, block_total);
+  const auto [place, block_total] = gpu::block_scan<kSelectRows>(accepted);
 
   volatile int* totals = scratch.accepted;
   if (threadIdx.x == 0) totals[block] = block_total;
@@ -43,12 +33,8 @@ __global__ void __launch_bounds__(kSelectRows)
     while (total < 0) total = totals[earlier];
     before += total;
   }
-  before = Reduce(reduce_storage).Sum(before);
-  if (threadIdx.x == 0) {
-    block_start = before;
-    if (block == blocks - 1) *output.count = before + block_total;
-  }
-  __syncthreads();
+  const int block_start = gpu::block_scan<kSelectRows>(before).total;
+  if (threadIdx.x == 0 && block == blocks - 1) *output.count = block_start + block_total;
   if (accepted) output.matches[block_start + place] = match;
 }
 

@@ -1,8 +1,5 @@
 #pragma once
 
-// What the module itself puts on the caller's stream.
-
-#include <cstddef>
 #include <functional>
 
 #include <cudasift/device.hpp>

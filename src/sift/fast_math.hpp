@@ -4,21 +4,12 @@
 
 #include <cmath>
 #include <cstdint>
-#include <cstring>
 
 #include "core/host_device.hpp"
 
 namespace cudasift::sift {
 
 inline constexpr float kPi = 3.14159265358979F;
-
-template <class To, class From>
-CUDASIFT_HD To bit_cast(From from) {
-  static_assert(sizeof(To) == sizeof(From));
-  To to;
-  memcpy(static_cast<void*>(&to), &from, sizeof to);
-  return to;
-}
 
 // std::fmin and std::fmax handle NaN in a way that x86 cannot vectorise.
 template <class T>

@@ -4,6 +4,7 @@
 
 #include <cudasift/features.hpp>
 
+#include "core/rows.hpp"
 #include "sift/plan.hpp"
 
 namespace cudasift::sift {
@@ -57,8 +58,7 @@ CUDASIFT_HD FeatureCounts count_kept(int found, int max_features, int capacity) 
 
 /// The rows of a view that hold keypoints.
 CUDASIFT_HD int given_rows(const FeaturesView& features) {
-  if (features.counts == nullptr) return features.capacity;
-  return clamp(features.counts->count, 0, features.capacity);
+  return rows_in_use(features.counts ? &features.counts->count : nullptr, features.capacity);
 }
 
 }  // namespace cudasift::sift

@@ -80,8 +80,7 @@ void Plan::lay_out() {
 }
 
 std::size_t Plan::source_floats() const {
-  const int columns = built.begin == 0 ? width : octaves[built.begin].width;
-  return std::size_t{1} * round_up(columns, kRowAlignment) * source_rows.size();
+  return std::size_t{1} * source_shape().pitch * source_rows.size();
 }
 
 Range Plan::mask_rows() const {

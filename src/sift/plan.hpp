@@ -100,10 +100,9 @@ struct Plan {
 
   /// What the first built octave is made from: the grey image, or a later octave's base.
   CUDASIFT_HD Plane source(float* data) const {
-    const int columns = built.begin == 0 ? width : octaves[built.begin].width;
-    const int rows = built.begin == 0 ? height : octaves[built.begin].height;
-    const int pitch = round_up(columns, kRowAlignment);
-    return {data - static_cast<std::ptrdiff_t>(source_rows.begin) * pitch, columns, rows, pitch};
+    Plane plane = source_shape();
+    plane.data = data - static_cast<std::ptrdiff_t>(source_rows.begin) * plane.pitch;
+    return plane;
   }
   std::size_t source_floats() const;
 
@@ -121,6 +120,11 @@ struct Plan {
  private:
   static constexpr int kAllRows = 1 << 30;
 
+  CUDASIFT_HD Plane source_shape() const {
+    const int columns = built.begin == 0 ? width : octaves[built.begin].width;
+    const int rows = built.begin == 0 ? height : octaves[built.begin].height;
+    return {nullptr, columns, rows, round_up(columns, kRowAlignment)};
+  }
   void lay_out();
 };
 
