@@ -49,9 +49,12 @@ cudasift_add_tests(extractor_tests
     extractor/plain_sift.cpp
     extractor/property_test.cpp
     extractor/repeatability_test.cpp
+    extractor/tile_schedule_test.cpp
+    ${PROJECT_SOURCE_DIR}/src/sift/plan.cpp  # Again, as a shared library would hide it.
   CUDA_SOURCES
     extractor/streams_test.cpp
 )
+target_include_directories(extractor_tests PRIVATE ${PROJECT_SOURCE_DIR}/src)
 
 find_package(OpenCV REQUIRED COMPONENTS stitching)
 cudasift_add_tests(opencv_tests SOURCES opencv/conversions_test.cpp opencv/drop_in_test.cpp)

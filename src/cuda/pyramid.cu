@@ -1,5 +1,5 @@
-// All octaves in one launch, a tile a block. A tile of a later octave waits for the tiles that make
-// its base. Those have lower numbers, and blocks start in order, as CUB's scan also relies on.
+// All octaves in one launch, a tile a block. A block waits only for those with lower numbers, and
+// blocks start in order, as CUB's scan also relies on.
 
 #include <algorithm>
 #include <cstdlib>
@@ -17,17 +17,7 @@ template <bool Sliced>
 __global__ void __launch_bounds__(kTileThreads, Sliced ? 1 : kBlocksPerMultiprocessor)
     pyramid_kernel(const __grid_constant__ PyramidArguments arguments) {
   extern __shared__ Rims shared[];
-  Tile<Sliced>(arguments, blockIdx.x, shared).build();
-}
-
-int first_small_octave(const sift::Plan& plan, const Card& card) {
-  const int slots = card.multiprocessors * kBlocksPerMultiprocessor;
-  int octave = plan.built.begin;
-  while (octave + 1 < plan.built.end &&
-         plan.octaves[octave + 1].first_tile - plan.octaves[octave].first_tile > slots) {
-    ++octave;
-  }
-  return octave + 1 < plan.built.end ? octave : plan.octave_count;
+  Tile<Sliced>(arguments, arguments.schedule[blockIdx.x], shared).build();
 }
 
 }  // namespace
@@ -42,10 +32,10 @@ void build_pyramid(const Call& call, const TileFilters& filters, const TableEntr
     bytes =
         std::max(sliced_tile_bytes(filters.sets[kFirst]), sliced_tile_bytes(filters.sets[kLater]));
   }
+  const TileSchedule schedule(call.plan, call.card.multiprocessors * kBlocksPerMultiprocessor);
   launch("pyramid", sliced ? pyramid_kernel<true> : pyramid_kernel<false>,
-         {dim3(call.plan.tile_count), kTileThreads, bytes}, call.stream,
-         PyramidArguments{call.plan, filters, entries, call.workspace,
-                          first_small_octave(call.plan, call.card)});
+         {dim3(schedule.size()), kTileThreads, bytes}, call.stream,
+         PyramidArguments{call.plan, filters, entries, call.workspace, schedule});
 }
 
 Card load_pyramid(int device) {

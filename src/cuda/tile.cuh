@@ -10,6 +10,7 @@
 
 #include "cuda/candidates.cuh"
 #include "cuda/tile_input.cuh"
+#include "cuda/tile_schedule.hpp"
 #include "cuda/workspace.hpp"
 
 namespace cudasift::gpu {
@@ -39,19 +40,17 @@ struct PyramidArguments {
   TileFilters filters;
   const TableEntry* entries;
   Workspace workspace;
-  /// From this octave on, tiles make the next one's base before anything else. That repeats a
-  /// level, but such octaves are too small to fill the card, and each waits for the last.
-  int first_hurried_octave;
+  TileSchedule schedule;
 };
 
 template <bool Sliced>
 class Tile {
  public:
-  __device__ Tile(const PyramidArguments& arguments, int number, Rims* shared)
+  __device__ Tile(const PyramidArguments& arguments, const TileTask& task, Rims* shared)
       : arguments_(arguments),
         plan_(arguments.plan),
-        number_(number),
-        corner_(sift::tile_corner(plan_, number)),
+        task_(task),
+        corner_(sift::tile_corner(plan_, task.tile)),
         octave_(plan_.octaves[corner_.octave]),
         rims_(*shared) {
     const sift::Source kind = plan_.source_kind(corner_.octave);
@@ -66,7 +65,9 @@ class Tile {
     const int scale = kind == sift::Source::doubled_image ? 2 : 1;
     source_.centre_x = min(corner_.x + kSide / 2, octave_.width - 1) / scale;
     source_.centre_y = min(corner_.y + kSide / 2, octave_.height - 1) / scale;
-    blocks_outside_ = blocks_outside(corner_.x, octave_.width);
+    source_.across.origin += task.blocks.begin * kBlock;
+    blocks_left_out_ =
+        task.blocks.size() == 1 ? kBlocksPerTile - 1 : blocks_outside(corner_.x, octave_.width);
 
     TableEntry* next = reinterpret_cast<TableEntry*>(shared + 1);
     strip_.across = strip_.down = open_table(source_.across.filters, next);
@@ -74,7 +75,7 @@ class Tile {
       strip_.down = open_table(source_.down.filters, next);
     }
     input_ = {reinterpret_cast<__half*>(next),
-              Sliced ? kSliceWidth : across.inputs(kSide - kBlock * blocks_outside_)};
+              Sliced ? kSliceWidth : across.inputs(kSide - kBlock * blocks_left_out_)};
     const int lane = threadIdx.x % kWarpSize;
     const int row = threadIdx.x / kWarpSize * block_step(down.doubling) + lane % kBlock;
     strip_.pixels = input_.data + row * input_.pitch() + lane / kBlock * kMatrixSide;
@@ -84,27 +85,26 @@ class Tile {
 
   __device__ void build() {
     if (corner_.octave > plan_.built.begin) wait_for_base();
-    source_.read_offset();
     if (!Sliced) source_.load(0, input_);
+    offset_ = source_.offset();
     __pipeline_commit();
     __pipeline_wait_prior(0);
     __syncthreads();
 
     const int layers = plan_.options.layers;
-    const bool has_base = corner_.octave + 1 < plan_.octave_count;
-    const bool hurries = has_base && corner_.octave >= arguments_.first_hurried_octave;
-    if (corner_.octave > 0 && corner_.octave == plan_.built.begin) copy_source();
+    if (task_.makes_levels && corner_.octave > 0 && corner_.octave == plan_.built.begin)
+      copy_source();
 
     const __half2 threshold = __float2half2_rn(plan_.candidate_threshold);
     const int first_stored = corner_.octave == 0 ? 0 : 1;
     float* output = plan_.level(pyramid(), corner_.octave, first_stored).row(y()) + x();
     Patches previous{};
     CandidateSearch search;
-    // Level -1 is the hurried base. It shares this loop so that the filter is compiled only once.
 #pragma unroll 1
-    for (int level = hurries ? -1 : 0; level < plan_.levels(); ++level) {
-      const Patches blurred = filter(level < 0 ? layers : level);
-      if (has_base && level == (hurries ? -1 : layers)) publish_base(blurred);
+    for (int level = task_.makes_levels ? 0 : layers; level < plan_.levels(); ++level) {
+      const Patches blurred = filter(level);
+      if (task_.makes_base && level == layers) publish_base(blurred);
+      if (!task_.makes_levels) return;
       if (level >= first_stored) {
         store(blurred, output);
         output += octave_.level_stride;
@@ -150,7 +150,7 @@ class Tile {
     LevelBands bands = arguments_.filters.tables[source_.across.filters].levels[level];
     bands.down = arguments_.filters.tables[source_.down.filters].levels[level].down;
     StripFilter strip;
-    const int width = kBlock * (bands.across.blocks - blocks_outside_);
+    const int width = kBlock * (bands.across.blocks - blocks_left_out_);
     int done = 0;
 #pragma unroll 1
     do {
@@ -164,10 +164,11 @@ class Tile {
                 bands.across.entry + done);
       done += kSliceWidth;
     } while (done < width);
-    return strip.plus(source_.offset);
+    return strip.plus(offset_);
   }
 
-  // Rows are written up to their pitch, so that later vector loads meet only finite values.
+  // Rows are written up to their pitch, so that later vector loads meet only finite values. They
+  // stream through the cache, which is better spent on the tiles' input.
   __device__ void store(const Patches& patches, float* output) const {
     if (top() >= octave_.height) return;
     const bool is_wide = corner_.x + kSide <= octave_.pitch;
@@ -177,7 +178,7 @@ class Tile {
       for (int block = 0; block < kBlocksPerTile; ++block) {
         if (block * kBlock >= sift::kRowAlignment && !is_wide) break;
         const float* pixels = patches.at[block][row];
-        *reinterpret_cast<float2*>(output + block * kBlock) = {pixels[0], pixels[1]};
+        __stcs(reinterpret_cast<float2*>(output + block * kBlock), {pixels[0], pixels[1]});
       }
     }
   }
@@ -197,31 +198,32 @@ class Tile {
   // Also clears the same sites in the other bitmap.
   __device__ void mark(std::uint32_t candidates, int layer) const {
     const std::size_t index =
-        std::size_t{kTileThreads} * (number_ * plan_.options.layers + layer - 1) + threadIdx.x;
+        std::size_t{kTileThreads} * (task_.tile * plan_.options.layers + layer - 1) + threadIdx.x;
     arguments_.workspace.candidates[index] = top() < octave_.height ? candidates : 0;
     arguments_.workspace.settled[index] = 0;
   }
 
-  __device__ Counter finished_tiles(const sift::Octave& octave, int row) const {
-    return Counter(arguments_.workspace.finished_tiles[sift::tile_at(octave, row, 0)]);
+  __device__ Counter finished_blocks(const sift::Octave& octave, int row) const {
+    return Counter(arguments_.workspace.finished_blocks[sift::tile_at(octave, row, 0)]);
   }
 
   // Writes every other pixel to the next octave's level 0, and says so.
   __device__ void publish_base(const Patches& patches) const {
     const sift::Plane base = plan_.level(pyramid(), corner_.octave + 1, 0);
     if (corner_.x / 2 < base.pitch && top() / 2 < base.height) {
-      float* output = base.row(y() / 2) + x() / 2;
+      float* output = base.row(y() / 2) + (x() + task_.blocks.begin * kBlock) / 2;
 #pragma unroll
       for (int row = 0; row < kPatchRows; row += 2, output += base.pitch) {
 #pragma unroll
         for (int block = 0; block < kBlocksPerTile; ++block) {
-          output[block * kBlock / 2] = patches.at[block][row][0];
+          if (block < task_.blocks.size()) output[block * kBlock / 2] = patches.at[block][row][0];
         }
       }
     }
     __syncthreads();
     if (threadIdx.x == 0) {
-      finished_tiles(octave_, corner_.y).fetch_add(1, cuda::memory_order_release);
+      finished_blocks(octave_, corner_.y)
+          .fetch_add(task_.blocks.size(), cuda::memory_order_release);
     }
   }
 
@@ -234,7 +236,8 @@ class Tile {
     const int last = min(max(end, 1 - source_.down.origin), octave_.height) - 1;
     const int row = (2 * first / kSide + threadIdx.x) * kSide;
     if (row <= 2 * last) {
-      while (finished_tiles(finer, row).load(cuda::memory_order_acquire) < finer.tiles_across()) {
+      const int blocks = finer.tiles_across() * kBlocksPerTile;
+      while (finished_blocks(finer, row).load(cuda::memory_order_acquire) < blocks) {
       }
     }
     __syncthreads();
@@ -242,14 +245,15 @@ class Tile {
 
   const PyramidArguments& arguments_;
   const sift::Plan& plan_;
-  const int number_;
+  const TileTask task_;
   const sift::Site corner_;
   const sift::Octave& octave_;
   Rims& rims_;
   TileSource source_;
+  float offset_;
   SplitImage input_;
   StripInput strip_;
-  int blocks_outside_;  // Of the strip's, past the image's right edge.
+  int blocks_left_out_;  // Of the strip's: past the image's right edge, or not the task's.
 };
 
 }  // namespace cudasift::gpu

@@ -13,14 +13,13 @@ struct TileSource {
   sift::Plane plane;
   sift::Axis across;
   sift::Axis down;
-  int rows;  ///< Of input.
+  int rows;  ///< Of input; a multiple of kMatrixSide.
   int centre_x;
   int centre_y;
+
   /// The centre's value, which is subtracted from every pixel. Tensor cores round their sums
   /// towards zero, which costs less the smaller they are, and nothing on a flat tile.
-  float offset;
-
-  __device__ void read_offset() { offset = __ldca(plane.row(centre_y) + centre_x); }
+  __device__ float offset() const { return __ldca(plane.row(centre_y) + centre_x); }
 
   /// Loads the input columns from `left` on, as many as `image` is wide.
   __device__ void load(int left, const SplitImage& image) const {
@@ -89,11 +88,15 @@ struct TileSource {
   __device__ void load_runs(int left, const SplitImage& image, Fetch fetch) const {
 #pragma unroll 1
     for (int top = threadIdx.x / kThreadsAcross; top < rows; top += Batch * kThreadsDown) {
+      // A thread repeats its last row: behind a branch, the loads would wait for one another.
+      static_assert(kThreadsDown == kMatrixSide);
+      const int last = rows - kThreadsDown + threadIdx.x / kThreadsAcross;
+      const auto row = [&](int i) { return min(top + i * kThreadsDown, last); };
       Row sources[Batch];
       const auto find_rows = [&](auto pixels) {
 #pragma unroll
         for (int i = 0; i < Batch; ++i) {
-          const sift::Axis::Pixels y = pixels(min(top + i * kThreadsDown, rows - 1));
+          const sift::Axis::Pixels y = pixels(row(i));
           sources[i] = {(y.near - centre_y) * plane.pitch, (y.far - centre_y) * plane.pitch};
         }
       };
@@ -107,16 +110,15 @@ struct TileSource {
       for (int x = threadIdx.x % kThreadsAcross * kRun; x < image.width;
            x += kThreadsAcross * kRun) {
         float4 runs[Batch];
+        const float centre = offset();  // Read here, it shares the runs' wait.
         fetch(left + x, sources, runs);
 #pragma unroll
         for (int i = 0; i < Batch; ++i) {
-          const SplitPair first(runs[i].x - offset, runs[i].y - offset);
-          const SplitPair second(runs[i].z - offset, runs[i].w - offset);
-          __half* high = image.data + (top + i * kThreadsDown) * image.pitch() + x;
-          if (top + i * kThreadsDown < rows) {
-            store_run(high, first.high, second.high);
-            store_run(high + image.width, first.low, second.low);
-          }
+          const SplitPair first(runs[i].x - centre, runs[i].y - centre);
+          const SplitPair second(runs[i].z - centre, runs[i].w - centre);
+          __half* high = image.data + row(i) * image.pitch() + x;
+          store_run(high, first.high, second.high);
+          store_run(high + image.width, first.low, second.low);
         }
       }
     }

@@ -18,7 +18,7 @@ Workspace::Workspace(const sift::Plan& plan, int feature_capacity, void* memory)
 
   const std::size_t before_counters = arena.used();
   totals = arena.take<Totals>(1);
-  finished_tiles = arena.take<int>(plan.tile_count);
+  finished_blocks = arena.take<int>(plan.tile_count);
   settled_in_part = arena.take<int>(bitmap_parts(plan));
   surplus_in_part = arena.take<int>(capacity / kExtremaPerPart + 1);
   counter_words = static_cast<int>((arena.used() - before_counters) / sizeof(int));

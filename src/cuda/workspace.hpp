@@ -46,7 +46,7 @@ struct Workspace {
 
   // Every call first zeroes `counter_words` words from here on.
   Totals* totals;
-  int* finished_tiles;   ///< For each row of tiles, at its first tile's number.
+  int* finished_blocks;  ///< Of columns, in each row of tiles, at its first tile's number.
   int* settled_in_part;  ///< For each part of `settled`.
   int* surplus_in_part;  ///< For each part of `extrema`: its angles less its extrema.
   int counter_words;
