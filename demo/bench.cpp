@@ -166,8 +166,7 @@ void add_bench_command(CLI::App& program) {
       ->allow_extra_args(false)
       ->check(
           CLI::IsMember({"extraction", "matching", "fitting", "pairs", "throughput", "decoding"}));
-  command.add_option("--lanes", arguments->lanes,
-                     "Images in flight on each device, for throughput");
+  command.add_option("--lanes", arguments->lanes, "Lanes on each device, for throughput");
   command.add_flag("--json", arguments->json, "Print JSON");
   command.add_flag("--no-opencv", arguments->without_opencv, "Leave OpenCV out");
   command.add_option("--runs", arguments->effort.runs, "The fewest calls in a measurement")

@@ -24,8 +24,8 @@ add_library(cudasift
   match/views.cpp
   dispatch/dispatcher.cpp
   dispatch/scheduler.cpp
+  dispatch/staging.cpp
   dispatch/worker.cpp
-  dispatch/workspace.cpp
   sift/filters.cpp
   sift/plan.cpp
   sift/select.cpp

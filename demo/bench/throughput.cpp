@@ -50,7 +50,7 @@ Json time_long_run(const BenchSetup& setup, const std::vector<Device>& devices, 
     for (; images < least_images || watch.seconds() < least_seconds; ++images) {
       in_flight.push_back(
           dispatcher.submit({frames[images % frames.size()].view(), mask_view(mask), nullptr}));
-      if (in_flight.size() < 2 * all_lanes) continue;
+      if (in_flight.size() < 4 * all_lanes) continue;
       features = in_flight.front().get().size();
       in_flight.pop_front();
     }
@@ -62,7 +62,7 @@ Json time_long_run(const BenchSetup& setup, const std::vector<Device>& devices, 
                 {"images_per_second", images / watch.seconds()},
                 {"cpu_ms", 1000 * watch.cpu_seconds() / images}};
   };
-  run(2 * all_lanes, setup.effort.seconds / 2);
+  run(4 * all_lanes, setup.effort.seconds / 2);
   return run(setup.effort.runs * all_lanes, setup.effort.seconds);
 }
 

@@ -15,10 +15,10 @@
 namespace cudasift {
 
 struct DispatcherOptions {
-  /// The images in flight on each device, up to 64. 0 takes one for a CPU worker and, for a GPU,
-  /// 2 to 8 as the cores allow.
+  /// The images that each device works on at once, up to 64. 0 takes one for a CPU worker and, for
+  /// a GPU, 2 to 8 as the cores allow.
   int lanes = 0;
-  /// The images that may wait for a lane before `submit` blocks. 0 takes two for each lane.
+  /// The images that may wait for a device before `submit` blocks. 0 takes two for each lane.
   int queue_capacity = 0;
 };
 
@@ -65,7 +65,7 @@ class CUDASIFT_API Dispatcher {
   std::vector<std::future<Features>> submit(const std::vector<ImageView>& images,
                                             Stream stream = nullptr);
 
-  /// Fails, with Cancelled, every image that still waits for a lane. Later images run as usual.
+  /// Fails, with Cancelled, every image that no device has taken yet. Later images run as usual.
   void cancel();
 
   /// One entry for each device, in the order given.

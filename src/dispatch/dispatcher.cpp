@@ -71,7 +71,8 @@ struct Dispatcher::State {
         lanes(checked_lanes(dispatch.lanes, devices)),
         workers(devices.size()),
         stripes(devices.size()),
-        scheduler(devices, lanes, checked_capacity(dispatch.queue_capacity, devices.size() * lanes),
+        scheduler(devices, lanes * dispatch::threads_per_lane(devices.front()),
+                  checked_capacity(dispatch.queue_capacity, devices.size() * lanes),
                   {[this](int worker) { start(worker); },
                    [this](int worker) { return is_alive(worker); }}) {}
 
@@ -179,6 +180,7 @@ void Dispatcher::cancel() { state_->scheduler.cancel(); }
 std::vector<DeviceReport> Dispatcher::report() const {
   std::vector<DeviceReport> reports = state_->scheduler.report();
   for (std::size_t worker = 0; worker < reports.size(); ++worker) {
+    reports[worker].lanes = state_->lanes;
     reports[worker].stripes = state_->stripes[worker];
   }
   return reports;

@@ -38,16 +38,16 @@ std::optional<Fault> attempt(const Work& work) {
 
 }  // namespace
 
-Scheduler::Scheduler(const std::vector<Device>& devices, int lanes, std::size_t capacity,
+Scheduler::Scheduler(const std::vector<Device>& devices, int threads_each, std::size_t capacity,
                      WorkerHooks hooks)
     : capacity_(capacity), hooks_(std::move(hooks)) {
   for (const Device device : devices)
-    crews_.emplace_back(static_cast<int>(crews_.size()), device, lanes);
+    crews_.emplace_back(static_cast<int>(crews_.size()), device, threads_each);
   try {
-    for (int lane = 0; lane < lanes; ++lane) {
+    for (int thread = 0; thread < threads_each; ++thread) {
       for (int worker = 0; worker < static_cast<int>(devices.size()); ++worker) {
-        threads_.emplace_back([this, worker, lane] {
-          if (lane == 0) start(worker);
+        threads_.emplace_back([this, worker, thread] {
+          if (thread == 0) start(worker);
           serve(worker);
         });
       }
@@ -139,7 +139,7 @@ void Scheduler::stop() noexcept {
 }
 
 void Scheduler::Crew::retire(const std::exception_ptr& error, const std::string& message) {
-  if (failure) return;  // Its other lanes fail too; the first error is the cause.
+  if (failure) return;  // Its other threads fail too; the first error is the cause.
   failure = error;
   report.failure = message;
 }
@@ -178,14 +178,14 @@ Scheduler::Tickets Scheduler::take_stranded() {
   return stranded;
 }
 
-// Oldest task first, each to the least loaded device that has a free lane for it.
+// Oldest task first, each to the least loaded device that has a free thread for it.
 void Scheduler::assign() {
-  const auto is_free = std::mem_fn(&Crew::has_free_lane);
+  const auto is_free = std::mem_fn(&Crew::has_free_thread);
   auto ticket = waiting_.begin();
   while (ticket != waiting_.end() && std::any_of(crews_.begin(), crews_.end(), is_free)) {
     Crew* best = nullptr;
     for (Crew& crew : crews_) {
-      if (!crew.has_free_lane() || !crew.may_run(*ticket)) continue;
+      if (!crew.has_free_thread() || !crew.may_run(*ticket)) continue;
       if (best == nullptr || crew.load < best->load) best = &crew;
     }
     if (best == nullptr) {

@@ -16,7 +16,7 @@
 
 namespace cudasift::dispatch {
 
-/// Work that any lane can do. Workers are known by their place in the list of devices.
+/// Work that any worker can do. Workers are known by their place in the list of devices.
 struct Task {
   /// Called again, on another worker, if it throws CudaError, DeviceUnavailable or OutOfMemory.
   std::function<void(int worker)> run;
@@ -35,11 +35,12 @@ struct WorkerHooks {
   std::function<bool(int worker)> is_alive;
 };
 
-/// A bounded queue, a thread for each lane, and the rules for who does what after a fault. It
+/// A bounded queue, some threads for each worker, and the rules for who does what after a fault. It
 /// knows nothing of images.
 class Scheduler {
  public:
-  Scheduler(const std::vector<Device>& devices, int lanes, std::size_t capacity, WorkerHooks hooks);
+  Scheduler(const std::vector<Device>& devices, int threads_each, std::size_t capacity,
+            WorkerHooks hooks);
   Scheduler(const Scheduler&) = delete;
   Scheduler& operator=(const Scheduler&) = delete;
   /// Finishes every task.
@@ -51,6 +52,7 @@ class Scheduler {
   void interpose(Task task);
   /// Finishes the waiting tasks with Cancelled.
   void cancel();
+  /// Leaves the lanes and the stripes at 0.
   std::vector<DeviceReport> report() const;
 
  private:
@@ -63,21 +65,23 @@ class Scheduler {
   };
   using Tickets = std::list<Ticket>;
 
-  /// The lanes of one worker.
+  /// The threads of one worker.
   struct Crew {
-    Crew(int worker, Device device, int lanes) : index(worker), report{device, lanes, 0, 0, {}} {}
+    Crew(int worker, Device device, int size)
+        : index(worker), threads(size), report{device, 0, 0, 0, {}} {}
 
     void retire(const std::exception_ptr& error, const std::string& message);
     bool suits(const Ticket& ticket) const;
     bool may_run(const Ticket& ticket) const;
-    bool has_free_lane() const { return started && !failure && load < report.lanes; }
+    bool has_free_thread() const { return started && !failure && load < threads; }
 
     int index;
+    int threads;
     DeviceReport report;
     bool started = false;
     std::exception_ptr failure;
-    int load = 0;      // Tasks that are assigned or running: at most one a lane.
-    Tickets assigned;  // Until one of its lanes wakes.
+    int load = 0;      // Tasks that are assigned or running: at most one a thread.
+    Tickets assigned;  // Until one of its threads wakes.
     std::condition_variable has_work;
   };
 

@@ -3,37 +3,41 @@
 #include <atomic>
 #include <cstddef>
 #include <memory>
-#include <mutex>
 
 #include <cudasift/dispatcher.hpp>
-#include <cudasift/extractor.hpp>
 
+#include "core/engine.hpp"
 #include "dispatch/shared_budget.hpp"
-#include "dispatch/workspace.hpp"
+#include "dispatch/staging.hpp"
 
 namespace cudasift::dispatch {
 
-/// One entry of a dispatcher's list: the workspaces that its lanes borrow, within one memory limit.
+/// On a GPU, one thread stages its image while the other's is in the lane. Lanes tend to finish
+/// together, as they share the card, which would otherwise idle while they all stage.
+inline int threads_per_lane(Device device) { return device.is_cuda() ? 2 : 1; }
+
+/// One entry of a dispatcher's list: the lanes that its threads borrow, within one memory limit.
 class Worker {
  public:
   /// Starts the device, whose memory limit `namesakes` workers share, this one among them.
   Worker(const Options& options, Device device, int lanes, int namesakes);
 
-  /// One call a lane may run at a time. The pixels must be ready to read.
+  /// Waits for a free lane. The pixels must be ready to read.
   Features extract(const Request& request, const Recruit& recruit);
   /// Takes a share of another worker's stripes, and counts them in `done`.
   void help(SharedRound& round, std::atomic<std::size_t>& done);
 
  private:
-  std::unique_ptr<Workspace> make_workspace(int shares) const;
-  int shares_for(const ImageView& image);
+  Features extract(const Job& job, bool with_descriptors, const Recruit& recruit);
+  std::unique_ptr<Engine> make_engine(int shares) const;
+  int shares_for(const sift::Plan& plan) const;
 
+  const Engine gauge_;  // Never extracts: it loads the kernels and tells each image's need.
   const Device device_;
   const int lanes_;
-  std::mutex gauge_mutex_;
-  const Extractor gauge_;  // Never extracts: it loads the kernels and tells each image's need.
   const std::size_t share_bytes_;
-  SharedBudget<Workspace> workspaces_;
+  SharedBudget<Staging> stagings_;
+  SharedBudget<Engine> engines_;
 };
 
 }  // namespace cudasift::dispatch

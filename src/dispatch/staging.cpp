@@ -1,0 +1,32 @@
+#include "dispatch/staging.hpp"
+
+#include <algorithm>
+#include <cstring>
+
+#include "core/handover.hpp"
+#include "sift/grey.hpp"
+
+namespace cudasift::dispatch {
+
+ImageView Staging::stage(const ImageView& given) {
+  constexpr std::size_t kMostPinnedBytes = std::size_t{64} << 20;
+  if (!device_.is_cuda() || !gpu::is_pageable(given.data)) return given;
+  ImageView image = given;
+  const std::size_t row_bytes = sift::row_bytes(image);
+  const std::size_t bytes = row_bytes * image.height;
+  if (bytes > kMostPinnedBytes) return given;
+  if (pixels_.size() < bytes) {
+    pixels_ =
+        Buffer(std::clamp(2 * pixels_.size(), bytes, kMostPinnedBytes), device_, Memory::pinned);
+  }
+  const std::size_t run_bytes = image.pitch == row_bytes ? bytes : row_bytes;
+  for (std::size_t run = 0; run < bytes / run_bytes; ++run) {
+    std::memcpy(pixels_.as<std::byte>() + run * run_bytes,
+                static_cast<const std::byte*>(image.data) + run * image.pitch, run_bytes);
+  }
+  image.data = pixels_.data();
+  image.pitch = row_bytes;
+  return image;
+}
+
+}  // namespace cudasift::dispatch
