@@ -56,6 +56,7 @@ add_executable(cudasift_program
   extract.cpp
   extract/inputs.cpp
   extract/journal.cpp
+  extract/masks.cpp
   extract/stop_signal.cpp
   extract/tally.cpp
   main.cpp

@@ -45,7 +45,7 @@ std::string require_positive(const std::string& text) {
 void ExtractionArguments::add_to(CLI::App& command) {
   command.add_option("--device", device_name, "auto, cpu, cuda:N, or a list such as cuda:0,cuda:1")
       ->capture_default_str();
-  command.add_option("--threads", threads, "CPU threads; 0 takes every core");
+  command.add_option("--threads", threads, "The cores to use; 0 takes all");
   command
       .add_option("--memory-limit", options.memory_limit,
                   "The most workspace on a device, such as 2G; by default half of what is free")
@@ -75,6 +75,13 @@ std::vector<Device> ExtractionArguments::devices() const {
 }
 
 Device ExtractionArguments::device() const { return devices().front(); }
+
+int ExtractionArguments::image_threads() const {
+  const std::vector<Device> list = devices();
+  // While one thread waits for a GPU, another can decode on its core.
+  const int per_core = list.front().is_cuda() ? 2 : 1;
+  return per_core * Device::cpu(threads).threads() + static_cast<int>(list.size());
+}
 
 std::map<std::string, std::string> ExtractionArguments::settings() const {
   // A new option stops this from compiling until it has been placed.

@@ -34,6 +34,8 @@ struct ExtractionArguments {
   std::vector<Device> devices() const;
   /// The first of them.
   Device device() const;
+  /// How many threads take images from their files through a dispatcher, one image each.
+  int image_threads() const;
   /// All that decides a result but the mask, by the name of its option.
   std::map<std::string, std::string> settings() const;
 };

@@ -10,14 +10,13 @@
 #include "common/parallel.hpp"
 #include "extract/inputs.hpp"
 #include "extract/journal.hpp"
+#include "extract/masks.hpp"
 #include "extract/stop_signal.hpp"
 #include "extract/tally.hpp"
 #include "report.hpp"
 
 namespace cudasift::demo {
 namespace {
-
-namespace fs = std::filesystem;
 
 struct ExtractArguments {
   std::vector<std::string> paths;
@@ -42,8 +41,6 @@ class Pipeline {
       : arguments_(arguments),
         dispatcher_(arguments.extraction.options, arguments.extraction.devices()),
         masks_(arguments.extraction.mask_path),
-        has_mask_folder_(fs::is_directory(masks_)),
-        common_mask_(has_mask_folder_ ? cv::Mat() : read_mask(masks_)),
         journal_(arguments.output_folder) {}
 
   ImageOutcome run(const Input& input) {
@@ -58,19 +55,18 @@ class Pipeline {
 
  private:
   ImageOutcome run_unless_done(const Input& input) {
-    const fs::path mask = has_mask_folder_ ? find_mask(input, masks_) : masks_;
     const std::string output = arguments_.output_folder / input.result;
     const std::string array = output + kResultSuffix;
     const std::string picture = arguments_.draw ? output + kPictureSuffix : "";
     // Stamped before they are read, so that a change meanwhile shows in the next run.
-    const std::string sources = settings(arguments_) + stamp({input.image, mask});
+    const std::string sources = settings(arguments_) + stamp({input.image, masks_.file_of(input)});
     if (arguments_.skip_done && journal_.has(sources + stamp({array, picture}))) {
       return {ImageOutcome::skipped, ""};
     }
 
     const Image image = read_image(input.image, arguments_.extraction.white_level);
-    const cv::Mat mask_pixels = has_mask_folder_ ? read_mask(mask) : common_mask_;
-    const Request request{image.view(), mask_view(mask_pixels), nullptr, arguments_.detect_only};
+    const cv::Mat mask = masks_.pixels_of(input);
+    const Request request{image.view(), mask_view(mask), nullptr, arguments_.detect_only};
     const Features features = dispatcher_.submit(request).get();
     write_npy(array, features, !arguments_.detect_only);
     std::string text = array + ": " + std::to_string(features.size()) + " features\n";
@@ -84,9 +80,7 @@ class Pipeline {
 
   const ExtractArguments& arguments_;
   Dispatcher dispatcher_;  // First, so that the devices start while the folders are walked.
-  const fs::path masks_;
-  const bool has_mask_folder_;
-  const cv::Mat common_mask_;
+  const Masks masks_;
   Journal journal_;
 };
 
@@ -97,10 +91,7 @@ void extract(const ExtractArguments& arguments) {
 
   catch_stop_signals();
   Tally tally(inputs.images.size());
-  // Each thread holds one image, so memory stays level. While it waits, a lane has its core; one
-  // more thread for each device keeps that device fed.
-  const int threads = Device::cpu(arguments.extraction.threads).threads() +
-                      static_cast<int>(pipeline.devices().size());
+  const int threads = arguments.extraction.image_threads();
   parallel_while(inputs.images.size(), threads, [&](std::size_t index) {
     ImageOutcome outcome = pipeline.run(inputs.images[index]);
     // The summary names the devices' errors once; every image would only repeat them.

@@ -11,6 +11,7 @@
 
 #include "common/image_file.hpp"
 #include "common/parallel.hpp"
+#include "extract/masks.hpp"
 #include "extract/stop_signal.hpp"
 #include "extract/tally.hpp"
 
@@ -42,12 +43,10 @@ cv::Mat as_stored(const cv::Mat& shown, int orientation) {
 class Sources {
  public:
   explicit Sources(const ExtractionArguments& arguments)
-      : arguments_(arguments),
-        has_mask_folder_(fs::is_directory(arguments.mask_path)),
-        common_mask_(has_mask_folder_ ? cv::Mat() : read_mask(arguments.mask_path)) {}
+      : arguments_(arguments), masks_(arguments.mask_path) {}
 
   std::string fingerprint_of(const Input& input) const {
-    return fingerprint(input.image) + fingerprint(mask_path(input));
+    return fingerprint(input.image) + fingerprint(masks_.file_of(input));
   }
 
   NewImage extract(const Photograph& photograph, const CameraChoice& cameras,
@@ -56,7 +55,7 @@ class Sources {
     // COLMAP turns no picture by its tag. OpenCV turns a TIFF whatever it is told.
     Image image = read_image(input.image, arguments_.white_level, Turn::as_stored);
     if (exif.from_tiff) image.pixels = as_stored(image.pixels, exif.orientation);
-    cv::Mat mask = has_mask_folder_ ? read_mask(mask_path(input)) : common_mask_;
+    cv::Mat mask = masks_.pixels_of(input);
     if (!mask.empty() && mask.size() != image.pixels.size())
       mask = as_stored(mask, exif.orientation);
     Camera camera = make_camera(cameras.model, image.pixels.size(), exif);
@@ -66,14 +65,8 @@ class Sources {
   }
 
  private:
-  fs::path mask_path(const Input& input) const {
-    return has_mask_folder_ ? find_mask(input, arguments_.mask_path)
-                            : fs::path(arguments_.mask_path);
-  }
-
   const ExtractionArguments& arguments_;
-  const bool has_mask_folder_;
-  const cv::Mat common_mask_;
+  const Masks masks_;
 };
 
 void require_same_sources(Database& database, const std::vector<Photograph>& photographs,
@@ -101,8 +94,7 @@ bool add_photographs(Database& database, const std::vector<Photograph>& photogra
                      const ExtractionArguments& arguments, const CameraChoice& cameras) {
   Dispatcher dispatcher(arguments.options, arguments.devices());
   const Sources sources(arguments);
-  const int threads =
-      Device::cpu(arguments.threads).threads() + static_cast<int>(dispatcher.report().size());
+  const int threads = arguments.image_threads();
   require_same_sources(database, photographs, sources, threads);
   const std::map<std::string, StoredImage> stored = database.images();
 

@@ -1,5 +1,7 @@
 #include "common/npy_file.hpp"
 
+#include <algorithm>
+#include <cstring>
 #include <string>
 
 #include "common/output_file.hpp"
@@ -11,8 +13,9 @@ static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__ && sizeof(Keypoint) == 2
               "rows are written as they lie in memory");
 
 template <class T>
-void append(std::string& bytes, const T& value) {
-  bytes.append(reinterpret_cast<const char*>(&value), sizeof value);
+char* put(char* target, const T& value) {
+  std::memcpy(target, &value, sizeof value);
+  return target + sizeof value;
 }
 
 // Version 1.0 of numpy.lib.format: a magic string, a length, and a dictionary padded to 64 bytes.
@@ -24,28 +27,29 @@ std::string header(std::size_t rows, bool described) {
   if (described) dictionary += ", ('descriptor', '|u1', (128,))";
   dictionary += "], 'fortran_order': False, 'shape': (" + std::to_string(rows) + ",), }";
 
-  std::string bytes("\x93NUMPY\x01\x00", 8);
-  const std::size_t used = bytes.size() + sizeof(std::uint16_t) + dictionary.size();
-  dictionary.append(kAlignment - 1 - used % kAlignment, ' ').push_back('\n');
-  append(bytes, static_cast<std::uint16_t>(dictionary.size()));
-  return bytes + dictionary;
+  std::string start("\x93NUMPY\x01\x00\x00\x00", 10);
+  dictionary.append(kAlignment - 1 - (start.size() + dictionary.size()) % kAlignment, ' ') += '\n';
+  put(&start[start.size() - sizeof(std::uint16_t)], static_cast<std::uint16_t>(dictionary.size()));
+  return start + dictionary;
 }
 
 }  // namespace
 
 void write_npy(const std::filesystem::path& path, const Features& features, bool described) {
   // Small enough to stay in the cache between being filled and being written.
-  constexpr std::size_t kChunkBytes = 256 << 10;
+  constexpr std::size_t kChunkRows = 2048;
+  const std::size_t row_bytes = sizeof(Keypoint) + (described ? sizeof(Descriptor) : 0);
   WholeFile file(path);
-  std::string bytes = header(features.size(), described);
-  for (std::size_t row = 0; row < features.size(); ++row) {
-    append(bytes, features.keypoints[row]);
-    if (described) append(bytes, features.descriptors[row]);
-    if (bytes.size() < kChunkBytes) continue;
-    file.append(bytes);
-    bytes.clear();
+  file.append(header(features.size(), described));
+  std::string chunk(std::min(features.size(), kChunkRows) * row_bytes, 0);
+  for (std::size_t row = 0; row < features.size();) {
+    char* next = chunk.data();
+    for (const std::size_t end = std::min(row + kChunkRows, features.size()); row < end; ++row) {
+      next = put(next, features.keypoints[row]);
+      if (described) next = put(next, features.descriptors[row]);
+    }
+    file.append({chunk.data(), static_cast<std::size_t>(next - chunk.data())});
   }
-  file.append(bytes);
   file.commit();
 }
 

@@ -77,13 +77,4 @@ Inputs find_inputs(const std::vector<std::string>& paths, const fs::path& masks)
   return inputs;
 }
 
-fs::path find_mask(const Input& input, const fs::path& masks) {
-  const fs::path same = masks / input.name;
-  const fs::path usual = same.native() + ".png";
-  for (const fs::path& mask : {usual, fs::path(same).replace_extension(".png"), same}) {
-    if (fs::exists(mask) && !fs::equivalent(mask, input.image)) return mask;
-  }
-  throw FileError(input.image, "it has no mask, such as " + usual.native());
-}
-
 }  // namespace cudasift::demo

@@ -27,7 +27,4 @@ struct Inputs {
 /// Each image once, with a result of its own. What lies in the folder `masks` is no input.
 Inputs find_inputs(const std::vector<std::string>& paths, const std::filesystem::path& masks);
 
-/// The mask of "day1/a.jpg" is "day1/a.jpg.png", "day1/a.png" or "day1/a.jpg" below `masks`.
-std::filesystem::path find_mask(const Input& input, const std::filesystem::path& masks);
-
 }  // namespace cudasift::demo

@@ -1,0 +1,30 @@
+#include "extract/masks.hpp"
+
+#include <utility>
+
+#include "common/image_file.hpp"
+
+namespace cudasift::demo {
+
+namespace fs = std::filesystem;
+
+Masks::Masks(fs::path path)
+    : path_(std::move(path)),
+      is_folder_(fs::is_directory(path_)),
+      common_(is_folder_ ? cv::Mat() : read_mask(path_)) {}
+
+fs::path Masks::file_of(const Input& input) const {
+  if (!is_folder_) return path_;
+  const fs::path same = path_ / input.name;
+  const fs::path usual = same.native() + ".png";
+  for (const fs::path& mask : {usual, fs::path(same).replace_extension(".png"), same}) {
+    if (fs::exists(mask) && !fs::equivalent(mask, input.image)) return mask;
+  }
+  throw FileError(input.image, "it has no mask, such as " + usual.native());
+}
+
+cv::Mat Masks::pixels_of(const Input& input) const {
+  return is_folder_ ? read_mask(file_of(input)) : common_;
+}
+
+}  // namespace cudasift::demo
