@@ -117,6 +117,7 @@ class DeviceReport:
     device: Device
     lanes: int
     images: int
+    stripes: int
     failure: str | None
 
 class Dispatcher:

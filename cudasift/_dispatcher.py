@@ -24,6 +24,8 @@ class DeviceReport(NamedTuple):
     lanes: int
     images: int
     """How many it has finished."""
+    stripes: int
+    """How many it has done of other devices' images."""
     failure: str | None
     """Why it was retired, if it was."""
 
@@ -106,7 +108,7 @@ class Dispatcher:
 
     def report(self) -> list[DeviceReport]:
         return [
-            DeviceReport(str(each.device), each.lanes, each.images, each.failure)
+            DeviceReport(str(each.device), each.lanes, each.images, each.stripes, each.failure)
             for each in self._open().report()
         ]
 

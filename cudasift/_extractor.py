@@ -1,5 +1,6 @@
 from __future__ import annotations
 
+import functools
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
@@ -15,7 +16,7 @@ from ._features import (
 )
 from ._inputs import Channels, Frame, frame
 from ._options import SiftOptions, filled, parse_device, require_on
-from ._places import HOST, Array, Place, common, locate, to_numpy
+from ._places import Array, Place, common, locate, to_numpy
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -69,7 +70,8 @@ class Extractor:
         white_level: float | None = None,
     ) -> Array:
         """Row i describes keypoint i. A matrix needs x, y, size and angle as its first columns."""
-        view, _, place, arrays = frame(image, None, channels, white_level)
+        inputs = frame(image, None, channels, white_level)
+        view, place = inputs.image, inputs.place
         rows = _keypoint_rows(keypoints, place)
         if not place.on_gpu:
             return self._core.describe(view, place.address(rows), len(rows))
@@ -81,7 +83,7 @@ class Extractor:
             len(rows),
             place.address(descriptors),
             place.stream(),
-            (arrays, rows, descriptors),
+            (inputs, rows, descriptors),
         )
         return descriptors
 
@@ -104,14 +106,14 @@ class Extractor:
         mask, or one for each image. `capacity` is the rows of each result: by default
         `max_features`, or else 0.05 a pixel.
         """
-        is_batch = _is_batch(images)
-        frames, views = [], []
-        place = HOST
-        for image, mask in _with_masks(images, masks) if is_batch else [(images, masks)]:
-            inputs = frame(image, mask, channels, white_level)
-            place = common(place, inputs.place)
-            frames.append(inputs)
-            views.append((inputs.image, inputs.mask))
+        if _is_batch(images):
+            frames = [frame(*each, channels, white_level) for each in _with_masks(images, masks)]
+            place = functools.reduce(common, [inputs.place for inputs in frames])
+            views = [(inputs.image, inputs.mask) for inputs in frames]
+            batch: tuple[int, ...] = (len(frames),)
+        else:
+            only = frame(images, masks, channels, white_level)
+            frames, place, views, batch = [only], only.place, [(only.image, only.mask)], ()
         require_on(self.device, place)
         if capacity is None:
             capacity = self._max_features or max(map(_default_capacity, frames))
@@ -122,7 +124,7 @@ class Extractor:
         self._core.extract_async(
             views, place.address(memory), capacity, place.stream(), (frames, memory)
         )
-        return from_bytes(place, memory, (len(frames),) if is_batch else (), capacity)
+        return from_bytes(place, memory, batch, capacity)
 
     def _wait_for(self, inputs: Frame, described: bool) -> Features:
         place = inputs.place
@@ -146,9 +148,9 @@ class Extractor:
 
 
 def _is_batch(images: Array | Sequence[Array]) -> bool:
-    if isinstance(images, (list, tuple)):
-        return True
-    shape: tuple[int, ...] = getattr(images, "shape", ())
+    shape: tuple[int, ...] | None = getattr(images, "shape", None)
+    if shape is None:
+        return isinstance(images, (list, tuple))
     return len(shape) == 4 or (len(shape) == 3 and shape[2] not in (1, 3, 4))
 
 

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import functools
 import math
-from typing import Literal, NamedTuple
+from dataclasses import dataclass
+from typing import Literal
 
 from . import _core
 from ._places import Array, Place, common, dtype_name, locate
@@ -29,19 +31,24 @@ _LARGEST_INT = 2**31 - 1
 _NO_MASK = _core.MaskView()
 
 
-class Frame(NamedTuple):
+@dataclass(slots=True)
+class Frame:
     image: _core.ImageView
     mask: _core.MaskView
     place: Place
     arrays: tuple[Array, Array]  # What the views point into.
 
 
+def _check_size(shape: tuple[int, ...], name: str) -> None:
+    """Before any copy: a broadcast or mapped array can be far larger than the memory."""
+    if max(shape[0], shape[1], shape[0] * shape[1]) > _LARGEST_INT:
+        raise ValueError(f"{name} has the shape {tuple(shape)}, which is past the limit")
+
+
 def rows_of(array: Array, place: Place, dtype: str, name: str) -> tuple[Array, int]:
     """The array as `dtype` with no gap within a row, copied only if need be, and its pitch."""
     shape = tuple(array.shape)
-    # Before any copy: a broadcast or mapped array can be far larger than the memory.
-    if max(shape[0], shape[1], shape[0] * shape[1]) > _LARGEST_INT:
-        raise ValueError(f"{name} has the shape {shape}, which is past the limit")
+    _check_size(shape, name)
     is_usable = dtype_name(array.dtype) == dtype
     if is_usable and place.is_packed(array):
         return array, _BYTES[dtype] * math.prod(shape[1:])
@@ -56,8 +63,6 @@ def rows_of(array: Array, place: Place, dtype: str, name: str) -> tuple[Array, i
 
 
 def _layout(shape: tuple[int, ...], channels: str | None) -> int:
-    if channels not in (None, "rgb", "bgr", "rgba", "bgra"):
-        raise ValueError(f"channels is {channels!r}; it must be 'rgb', 'bgr', 'rgba' or 'bgra'")
     if len(shape) == 2 or shape[2:] == (1,):
         return _GREY
     if len(shape) != 3 or shape[2] not in (3, 4):
@@ -70,6 +75,18 @@ def _layout(shape: tuple[int, ...], channels: str | None) -> int:
     if (channels, shape[2]) not in _COLOUR:
         raise ValueError(f"channels is {channels!r}, but image has {shape[2]} channels")
     return _COLOUR[channels, shape[2]]
+
+
+@functools.lru_cache(maxsize=256)
+def _format(shape: tuple[int, ...], dtype: object, channels: str | None) -> tuple[str, int, bool]:
+    """The type that the library takes, the layout, and whether the image has that type already."""
+    layout = _layout(shape, channels)
+    _check_size(shape, "image")
+    given = dtype_name(dtype)
+    taken = _CONVERSIONS.get(given, given)
+    if taken not in _DEPTHS:
+        raise TypeError(f"image has the type {given}; it must be uint8, uint16 or floating point")
+    return taken, layout, taken == given
 
 
 def _mask_view(mask: Array) -> tuple[_core.MaskView, Place, Array]:
@@ -89,13 +106,13 @@ def frame(
     image: Array, mask: Array | None, channels: str | None, white_level: float | None
 ) -> Frame:
     image, place = locate(image, "image")
-    shape = tuple(image.shape)
-    layout = _layout(shape, channels)
-    given = dtype_name(image.dtype)
-    dtype = _CONVERSIONS.get(given, given)
-    if dtype not in _DEPTHS:
-        raise TypeError(f"image has the type {given}; it must be uint8, uint16 or floating point")
-    image, pitch = rows_of(image, place, dtype, "image")
+    if channels not in (None, "rgb", "bgr", "rgba", "bgra"):
+        raise ValueError(f"channels is {channels!r}; it must be 'rgb', 'bgr', 'rgba' or 'bgra'")
+    shape = image.shape
+    dtype, layout, has_dtype = _format(shape, image.dtype, channels)
+    pitch = 0
+    if not (has_dtype and place.is_packed(image)):
+        image, pitch = rows_of(image, place, dtype, "image")
     view = _core.ImageView(
         place.address(image),
         shape[1],
@@ -103,7 +120,7 @@ def frame(
         pitch,
         _DEPTHS[dtype],
         layout,
-        float(white_level or 0),
+        float(white_level) if white_level else 0.0,
         place.on_gpu,
     )
     if mask is None:

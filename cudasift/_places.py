@@ -60,6 +60,11 @@ class _Torch(Place):
     def _device(self) -> Any:
         return self.library.device(self.device)
 
+    @functools.cache  # noqa: B019 (a place lasts as long as the process)
+    def _empty_of(self, dtype: str) -> Array:
+        """Its `new_empty` is quicker than naming a type and a device."""
+        return self.library.empty(0, dtype=getattr(self.library, dtype), device=self._device)
+
     def stream(self) -> int:
         # What Triton calls too: `cuda.current_stream` takes as long as a kernel's launch.
         return int(self.library._C._cuda_getCurrentRawStream(self.index))
@@ -75,7 +80,7 @@ class _Torch(Place):
         return tuple([stride * size for stride in array.stride()])
 
     def empty(self, shape: tuple[int, ...], dtype: str) -> Array:
-        return self.library.empty(shape, dtype=getattr(self.library, dtype), device=self._device)
+        return self._empty_of(dtype).new_empty(shape)
 
     def zeros(self, shape: tuple[int, ...], dtype: str) -> Array:
         return self.empty(shape, dtype).zero_()
@@ -101,8 +106,10 @@ class _Cupy(Place):
         return int(array.data.ptr)
 
     def empty(self, shape: tuple[int, ...], dtype: str) -> Array:
+        if self.library.cuda.runtime.getDevice() == self.index:
+            return self.library.ndarray(shape, dtype)
         with self.library.cuda.Device(self.index):
-            return self.library.empty(shape, dtype)
+            return self.empty(shape, dtype)
 
     def zeros(self, shape: tuple[int, ...], dtype: str) -> Array:
         with self.library.cuda.Device(self.index):

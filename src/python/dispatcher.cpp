@@ -43,6 +43,7 @@ void bind_dispatcher(nb::module_& module) {
       .def_ro("device", &DeviceReport::device)
       .def_ro("lanes", &DeviceReport::lanes)
       .def_ro("images", &DeviceReport::images)
+      .def_ro("stripes", &DeviceReport::stripes)
       .def_ro("failure", &DeviceReport::failure);
   nb::class_<HeldDispatcher>(module, "Dispatcher")
       .def("__init__",

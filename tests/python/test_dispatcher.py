@@ -16,7 +16,9 @@ def test_map_gives_the_lone_extractors_results_in_order(device, image):
     with cudasift.Dispatcher([device, device], lanes=2, threads=1, max_features=50) as pool:
         results = list(pool.map(image[:, offset:].copy() for offset in offsets))
         assert sum(report.images for report in pool.report()) == len(offsets)
-        assert {(report.device, report.failure) for report in pool.report()} == {(device, None)}
+        assert {
+            (each.device, each.lanes, each.stripes, each.failure) for each in pool.report()
+        } == {(device, 2, 0, None)}
     for offset, features in zip(offsets, results, strict=True):
         assert_same(features, cudasift.extract(image[:, offset:], device=device, max_features=50))
     with pytest.raises(RuntimeError, match="closed"):
