@@ -2,7 +2,6 @@
 
 // RANSAC's hypotheses. Each follows from the seed and its number alone, so any thread can make it.
 
-
 #include "geometry/pairs.hpp"
 
 namespace cudasift::geometry {
