@@ -13,7 +13,8 @@ import torch
 
 import cudasift
 
-SECONDS = 0.3
+SECONDS = 0.1
+ROUNDS = 5  # The host's speed drifts, so C++ and Python take turns.
 FRAMES = 4  # They take turns, as in the C++ benchmark.
 
 
@@ -59,11 +60,16 @@ def measure(path, in_cpp):
 
 program, *paths = sys.argv[1:]
 arguments = ["--only=extraction", "--no-opencv", "--json", "--device=cuda", f"--seconds={SECONDS}"]
-report = json.loads(subprocess.check_output([program, "bench", *paths, *arguments]))
+rounds = {path: [] for path in paths}
+for _ in range(ROUNDS):
+    report = json.loads(subprocess.check_output([program, "bench", *paths, *arguments]))
+    for path, row in zip(paths, report["images"], strict=True):
+        rounds[path].append(measure(path, row))
 print(f"Microseconds from the call to the finished result, on {report['device']}")
-for path, row in zip(paths, report["images"], strict=True):
+for path, times in rounds.items():
+    medians = {name: statistics.median(each[name] for each in times) for name in times[0]}
     print(
-        row["image"],
-        *(f"{name}: {value:.0f}" for name, value in measure(path, row).items()),
+        path,
+        *(f"{name}: {value:.0f}" for name, value in medians.items()),
         sep=" | ",
     )
