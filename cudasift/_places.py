@@ -80,7 +80,7 @@ class _Torch(Place):
         return tuple([stride * size for stride in array.stride()])
 
     def empty(self, shape: tuple[int, ...], dtype: str) -> Array:
-        return self._empty_of(dtype).new_empty(shape)
+        return self._empty_of(dtype).new_empty(*shape)
 
     def zeros(self, shape: tuple[int, ...], dtype: str) -> Array:
         return self.empty(shape, dtype).zero_()

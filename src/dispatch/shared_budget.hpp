@@ -2,10 +2,12 @@
 
 #include <algorithm>
 #include <condition_variable>
+#include <deque>
 #include <functional>
 #include <list>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <utility>
 
 namespace cudasift::dispatch {
@@ -36,6 +38,12 @@ class SharedBudget {
     std::unique_ptr<Workspace> workspace;
   };
 
+  struct Borrower {
+    int shares;
+    std::optional<Entry> entry{};
+    std::condition_variable served{};
+  };
+
   class Loan {
    public:
     Loan(SharedBudget& budget, int shares) : budget_(budget), entry_(budget.borrow(shares)) {
@@ -56,28 +64,39 @@ class SharedBudget {
   };
 
   Entry borrow(int shares) {
-    // Borrowers wait one at a time, or a stream of small images would starve a large one.
-    const std::lock_guard turn(turn_);
+    Borrower borrower{shares};
     std::unique_lock lock(mutex_);
-    for (;;) {
-      const auto fit = std::find_if(idle_.begin(), idle_.end(),
-                                    [&](const Entry& entry) { return entry.shares >= shares; });
-      if (fit != idle_.end()) {
-        Entry entry = std::move(*fit);
-        idle_.erase(fit);
-        return entry;
-      }
-      if (free_shares_ >= shares) {
-        free_shares_ -= shares;
-        return {shares, 0, nullptr};
-      }
-      if (idle_.empty()) {
-        returned_.wait(lock);
-      } else {
-        free_shares_ += idle_.back().shares;
-        idle_.pop_back();
-      }
+    line_.push_back(&borrower);
+    serve();
+    borrower.served.wait(lock, [&] { return borrower.entry.has_value(); });
+    return std::move(*borrower.entry);
+  }
+
+  // In order, or a stream of small images would starve a large one. Nobody waits for the one before
+  // to wake, which takes as long as a small image does.
+  void serve() {
+    for (; !line_.empty(); line_.pop_front()) {
+      Borrower& first = *line_.front();
+      first.entry = take(first.shares);
+      if (!first.entry) return;
+      first.served.notify_one();
     }
+  }
+
+  std::optional<Entry> take(int shares) {
+    const auto fit = std::find_if(idle_.begin(), idle_.end(),
+                                  [&](const Entry& entry) { return entry.shares >= shares; });
+    if (fit != idle_.end()) {
+      Entry entry = std::move(*fit);
+      idle_.erase(fit);
+      return entry;
+    }
+    for (; free_shares_ < shares && !idle_.empty(); idle_.pop_back()) {
+      free_shares_ += idle_.back().shares;
+    }
+    if (free_shares_ < shares) return std::nullopt;
+    free_shares_ -= shares;
+    return Entry{shares, 0, nullptr};
   }
 
   void give_back(Entry entry) {
@@ -88,13 +107,12 @@ class SharedBudget {
     } else {
       free_shares_ += entry.shares;
     }
-    returned_.notify_one();
+    serve();
   }
 
   const std::function<std::unique_ptr<Workspace>(int)> make_;
-  std::mutex turn_;
   std::mutex mutex_;
-  std::condition_variable returned_;
+  std::deque<Borrower*> line_;
   int free_shares_;
   std::list<Entry> idle_;  // The most recently used first.
 };

@@ -37,7 +37,7 @@ class Budget : public testing::Test {
 
 TEST_F(Budget, IsNeverExceeded) {
   std::vector<std::future<void>> lanes;
-  for (unsigned seed = 0; seed < kShares; ++seed) {
+  for (unsigned seed = 0; seed < 2 * kShares; ++seed) {
     lanes.push_back(std::async(std::launch::async, [this, seed] {
       std::mt19937 random(seed);
       for (int use = 0; use < 500; ++use) {
