@@ -10,13 +10,18 @@ namespace cudasift::gpu {
 namespace {
 
 constexpr int kThreads = 256;
+constexpr int kBlocksPerMultiprocessor = 4;  // Leaves registers for a whole cube's reads.
+constexpr int kBlocksPerGroup = 8;
 
-__global__ void __launch_bounds__(kThreads)
+__global__ void __launch_bounds__(kThreads, kBlocksPerMultiprocessor)
     settle_kernel(const __grid_constant__ sift::Plan plan, Workspace workspace, MaskView mask) {
-  // Texture comes in clumps, so a block takes small pieces from all over the bitmap.
+  // Texture comes in clumps, so a group of blocks deals its parts out in small pieces. Pieces from
+  // all over the bitmap would scatter a block's reads, which costs more.
   constexpr int kPiece = 1024;
   const auto place = [](int bit) {
-    return (std::int64_t{bit / kPiece} * gridDim.x + blockIdx.x) * kPiece + bit % kPiece;
+    const int member = blockIdx.x % kBlocksPerGroup;
+    const int piece = bit / kPiece * kBlocksPerGroup + member;
+    return std::int64_t{blockIdx.x - member} * kSitesPerPart + (piece * kPiece + bit % kPiece);
   };
   for_each_bit<kThreads>(workspace.candidates, site_count(plan), place,
                          [&](std::int64_t candidate, int) {
@@ -30,7 +35,7 @@ __global__ void __launch_bounds__(kThreads)
                          });
 }
 
-__global__ void __launch_bounds__(kThreads)
+__global__ void __launch_bounds__(kThreads, kBlocksPerMultiprocessor)
     list_extrema_kernel(const __grid_constant__ sift::Plan plan, Workspace workspace) {
   const bool is_last = blockIdx.x == gridDim.x - 1;
   if (workspace.settled_in_part[blockIdx.x] == 0 && !is_last) return;
@@ -49,9 +54,11 @@ __global__ void __launch_bounds__(kThreads)
 }  // namespace
 
 void find_extrema(const Call& call, const MaskView& mask) {
-  const LaunchShape shape{dim3(bitmap_parts(call.plan)), kThreads};
-  launch("settle", settle_kernel, shape, call.stream, call.plan, call.workspace, mask);
-  launch("list extrema", list_extrema_kernel, shape, call.stream, call.plan, call.workspace);
+  const int parts = bitmap_parts(call.plan);
+  launch("settle", settle_kernel, {dim3(round_up(parts, kBlocksPerGroup)), kThreads}, call.stream,
+         call.plan, call.workspace, mask);
+  launch("list extrema", list_extrema_kernel, {dim3(parts), kThreads}, call.stream, call.plan,
+         call.workspace);
 }
 
 void load_extrema() {

@@ -32,7 +32,7 @@ class TileSchedule {
     first_split_ = std::clamp(tiles_ - slots - slots / 8, 0, with_base_);
     // Doubled columns would sum their inputs in other groups, and so give other bits.
     while (--octave >= std::max(plan.built.begin, 1) && first_tile(octave) >= first_split_ &&
-           (first_tile(octave + 1) - first_tile(octave)) * kBlocksPerTile <= slots) {
+           (first_tile(octave + 1) - first_tile(octave)) * kBlocksPerTile <= slots / 2) {
       first_narrow_ = first_tile(octave);
     }
   }

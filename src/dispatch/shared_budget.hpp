@@ -72,8 +72,7 @@ class SharedBudget {
     return std::move(*borrower.entry);
   }
 
-  // In order, or a stream of small images would starve a large one. Nobody waits for the one before
-  // to wake, which takes as long as a small image does.
+  // In order, or a stream of small images would starve a large one.
   void serve() {
     for (; !line_.empty(); line_.pop_front()) {
       Borrower& first = *line_.front();

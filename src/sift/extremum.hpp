@@ -24,11 +24,14 @@ struct Cube {
     const Octave& octave = plan.octaves[site.octave];
     const float* corner = plan.level(pyramid, site.octave, site.layer - 1).row(site.y - 1) +  //
                           (site.x - 1);
-    for (int layer = 0; layer < 3; ++layer) {
-      for (int y = 0; y < 3; ++y) {
-        const float* below = corner + layer * octave.level_stride + y * octave.pitch;
-        for (int x = 0; x < 3; ++x) at[layer][y][x] = below[octave.level_stride + x] - below[x];
+    float levels[4][9];
+    for (int level = 0; level < 4; ++level) {
+      for (int i = 0; i < 9; ++i) {
+        levels[level][i] = (corner + level * octave.level_stride + i / 3 * octave.pitch)[i % 3];
       }
+    }
+    for (int layer = 0; layer < 3; ++layer) {
+      for (int i = 0; i < 9; ++i) at[layer][i / 3][i % 3] = levels[layer + 1][i] - levels[layer][i];
     }
   }
 
@@ -144,23 +147,21 @@ CUDASIFT_HD bool is_unmasked(const MaskView& mask, const Keypoint& keypoint) {
 CUDASIFT_HD bool settle(const Plan& plan, float* pyramid, const MaskView& mask, Site& site) {
   const Site start = site;
   if (!plan.owned.widened(kMaxFitTravel, INT_MAX).contains(start.y)) return false;
-  for (int step = 0; step < kMaxFitSteps && is_searched(plan, site); ++step) {
-    const Cube cube(plan, pyramid, site);
-    if (step == 0 && !cube.is_extremum(plan.candidate_threshold)) return false;
-    const Fit fit(cube);
-    if (fit.is_within(0.5F)) {
-      return fit.is_distinct(plan.options) && plan.owned.contains(site.y) &&
-             is_unmasked(mask, make_extremum(plan, site, fit).keypoint);
-    }
-    if (!fit.is_within(2 * kMaxFitTravel + 1)) return false;
+  if (!is_searched(plan, site)) return false;
+  const Cube cube(plan, pyramid, site);
+  if (!cube.is_extremum(plan.candidate_threshold)) return false;
+  Fit fit(cube);
+  for (int step = 1; !fit.is_within(0.5F); ++step) {
+    if (step == kMaxFitSteps || !fit.is_within(2 * kMaxFitTravel + 1)) return false;
     site.x += round_to_int(fit.x);
     site.y += round_to_int(fit.y);
     site.layer += round_to_int(fit.layer);
-    if (std::abs(site.x - start.x) > kMaxFitTravel || std::abs(site.y - start.y) > kMaxFitTravel) {
-      return false;
-    }
+    const int travel = greater(std::abs(site.x - start.x), std::abs(site.y - start.y));
+    if (travel > kMaxFitTravel || !is_searched(plan, site)) return false;
+    fit = Fit(Cube(plan, pyramid, site));
   }
-  return false;
+  return fit.is_distinct(plan.options) && plan.owned.contains(site.y) &&
+         is_unmasked(mask, make_extremum(plan, site, fit).keypoint);
 }
 
 }  // namespace cudasift::sift
