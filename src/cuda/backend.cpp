@@ -88,7 +88,9 @@ class CudaBackend final : public Backend {
 
  private:
   Call make_call(const Job& job, Room room, cudaStream_t stream) const {
-    return {card_, job.plan, Workspace(job.plan, room.capacity, room.memory), stream};
+    Card card = card_;
+    card.can_chain = card.can_chain && !is_capturing(stream);
+    return {card, job.plan, Workspace(job.plan, room.capacity, room.memory), stream};
   }
 
   Call make_waiting_call(const Job& job, Room room, cudaStream_t stream) const {

@@ -152,6 +152,7 @@ __device__ void write_rows(Row* target, int begin, int end, const Row* source, i
 __global__ void __launch_bounds__(kThreads, kBlocksPerMultiprocessor)
     describe_kernel(const __grid_constant__ sift::Plan plan, float* pyramid, unsigned* draws,
                     FeaturesView input, int first, FeaturesView output) {
+  follow_previous_kernel();
   const Keypoint* keypoints = input.keypoints + first;
   const int count = min(sift::given_rows(input) - first, output.capacity);
   const int thread = blockIdx.x * kThreads + threadIdx.x;
@@ -181,8 +182,8 @@ __global__ void __launch_bounds__(kThreads, kBlocksPerMultiprocessor)
 void describe(const Call& call, const FeaturesView& input, int first, const FeaturesView& output) {
   const int blocks =
       std::min(output.capacity / kWarps + 1, call.card.multiprocessors * kBlocksPerMultiprocessor);
-  launch("describe", describe_kernel, {dim3(blocks), kThreads}, call.stream, call.plan,
-         call.workspace.pyramid, &call.workspace.totals->draws, input, first, output);
+  launch("describe", describe_kernel, {dim3(blocks), kThreads, 0, call.card.can_chain}, call.stream,
+         call.plan, call.workspace.pyramid, &call.workspace.totals->draws, input, first, output);
 }
 
 void load_describe() { load_kernel(describe_kernel); }

@@ -15,6 +15,7 @@ constexpr int kBlocksPerGroup = 8;
 
 __global__ void __launch_bounds__(kThreads, kBlocksPerMultiprocessor)
     settle_kernel(const __grid_constant__ sift::Plan plan, Workspace workspace, MaskView mask) {
+  follow_previous_kernel();
   // Texture comes in clumps, so a group of blocks deals its parts out in small pieces. Pieces from
   // all over the bitmap would scatter a block's reads, which costs more.
   constexpr int kPiece = 1024;
@@ -37,6 +38,7 @@ __global__ void __launch_bounds__(kThreads, kBlocksPerMultiprocessor)
 
 __global__ void __launch_bounds__(kThreads, kBlocksPerMultiprocessor)
     list_extrema_kernel(const __grid_constant__ sift::Plan plan, Workspace workspace) {
+  follow_previous_kernel();
   const bool is_last = blockIdx.x == gridDim.x - 1;
   if (workspace.settled_in_part[blockIdx.x] == 0 && !is_last) return;
   const int first = sum_of<kThreads>(workspace.settled_in_part, blockIdx.x);
@@ -55,10 +57,11 @@ __global__ void __launch_bounds__(kThreads, kBlocksPerMultiprocessor)
 
 void find_extrema(const Call& call, const MaskView& mask) {
   const int parts = bitmap_parts(call.plan);
-  launch("settle", settle_kernel, {dim3(round_up(parts, kBlocksPerGroup)), kThreads}, call.stream,
+  launch("settle", settle_kernel,
+         {dim3(round_up(parts, kBlocksPerGroup)), kThreads, 0, call.card.can_chain}, call.stream,
          call.plan, call.workspace, mask);
-  launch("list extrema", list_extrema_kernel, {dim3(parts), kThreads}, call.stream, call.plan,
-         call.workspace);
+  launch("list extrema", list_extrema_kernel, {dim3(parts), kThreads, 0, call.card.can_chain},
+         call.stream, call.plan, call.workspace);
 }
 
 void load_extrema() {

@@ -12,6 +12,7 @@ namespace {
 // A block takes one part of the extrema at a time, and a thread writes one extremum's keypoints.
 __global__ void __launch_bounds__(kExtremaPerPart)
     list_keypoints_kernel(Workspace workspace, Options options, int output_rows) {
+  follow_previous_kernel();
   Totals& totals = *workspace.totals;
   const int extrema = totals.extrema;
   const int parts = extrema > workspace.capacity ? 0 : ceil_div(extrema, kExtremaPerPart);
@@ -42,6 +43,7 @@ __global__ void __launch_bounds__(kExtremaPerPart)
 
 // One block.
 __global__ void __launch_bounds__(kSelectThreads) select_kernel(Workspace workspace, Keep keep) {
+  follow_previous_kernel();
   const FeatureCounts counts = workspace.totals->features;
   if (counts.count == 0 || counts.count == counts.found) return;
   const RankedList list{workspace.keypoints, workspace.rank_words, counts.found, keep};
@@ -54,10 +56,12 @@ void list_keypoints(const Call& call, int output_rows) {
   const Options& options = call.plan.options;
   const int blocks = std::min(ceil_div(call.workspace.capacity, kExtremaPerPart) + 1,
                               2 * call.card.multiprocessors);
-  launch("list keypoints", list_keypoints_kernel, {dim3(blocks), kExtremaPerPart}, call.stream,
-         call.workspace, options, output_rows);
+  launch("list keypoints", list_keypoints_kernel,
+         {dim3(blocks), kExtremaPerPart, 0, call.card.can_chain}, call.stream, call.workspace,
+         options, output_rows);
   if (options.max_features > 0 || output_rows < call.workspace.capacity) {
-    launch("select", select_kernel, {1, kSelectThreads}, call.stream, call.workspace, options.keep);
+    launch("select", select_kernel, {1, kSelectThreads, 0, call.card.can_chain}, call.stream,
+           call.workspace, options.keep);
   }
 }
 

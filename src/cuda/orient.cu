@@ -151,6 +151,7 @@ __global__ void __launch_bounds__(kThreads, kBlocksPerMultiprocessor)
   Histograms& histograms = of_warps[warp_index];
   for (auto& slot : histograms.ballots) slot[warp.thread_rank()] = 0;
 
+  follow_previous_kernel();
   const int count = workspace.totals->extrema;
   if (count > workspace.capacity) return;
   for (int index = blockIdx.x * kWarps + warp_index; index < count; index += gridDim.x * kWarps) {
@@ -170,7 +171,8 @@ __global__ void __launch_bounds__(kThreads, kBlocksPerMultiprocessor)
 void orient(const Call& call) {
   const int blocks = std::min(ceil_div(call.workspace.capacity, kWarps),
                               call.card.multiprocessors * kBlocksPerMultiprocessor);
-  launch("orient", orient_kernel, {dim3(blocks), kThreads}, call.stream, call.plan, call.workspace);
+  launch("orient", orient_kernel, {dim3(blocks), kThreads, 0, call.card.can_chain}, call.stream,
+         call.plan, call.workspace);
 }
 
 void load_orient() { load_kernel(orient_kernel); }

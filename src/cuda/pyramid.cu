@@ -34,7 +34,7 @@ void build_pyramid(const Call& call, const TileFilters& filters, const TableEntr
   }
   const TileSchedule schedule(call.plan, call.card.multiprocessors * kBlocksPerMultiprocessor);
   launch("pyramid", sliced ? pyramid_kernel<true> : pyramid_kernel<false>,
-         {dim3(schedule.size()), kTileThreads, bytes}, call.stream,
+         {dim3(schedule.size()), kTileThreads, bytes, call.card.can_chain}, call.stream,
          PyramidArguments{call.plan, filters, entries, call.workspace, schedule});
 }
 
@@ -51,7 +51,10 @@ Card load_pyramid(int device) {
     constexpr int kLeastOfAnyCard = 64 << 10;
     shared_bytes = std::clamp(std::atoi(limit), kLeastOfAnyCard, shared_bytes);
   }
-  return {device_attribute(cudaDevAttrMultiProcessorCount, device), shared_bytes};
+  cudaFuncAttributes code{};
+  CUDASIFT_CHECK(cudaFuncGetAttributes(&code, pyramid_kernel<true>));
+  return {device_attribute(cudaDevAttrMultiProcessorCount, device), shared_bytes,
+          code.ptxVersion >= 90};
 }
 
 }  // namespace cudasift::gpu

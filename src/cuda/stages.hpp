@@ -13,6 +13,7 @@ namespace cudasift::gpu {
 struct Card {
   int multiprocessors;
   int shared_bytes;  ///< The most that a block may take.
+  bool can_chain;    ///< Whether a kernel may start early, and wait for the one before it.
 };
 
 /// One call's work.
@@ -29,7 +30,7 @@ void load_convert();
 
 /// Writes the levels and marks the candidates. `entries` are the filters', on the device.
 void build_pyramid(const Call& call, const TileFilters& filters, const TableEntry* entries);
-/// Also finds out what the card can do.
+/// Also finds out what the card and this build's code for it can do.
 Card load_pyramid(int device);
 
 /// Fits the candidates and lists the extrema.
