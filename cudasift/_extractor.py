@@ -136,15 +136,16 @@ class Extractor:
             )
 
         require_on(self.device, place)
-        outputs: list[Array] = []
+        results: list[Features] = []
 
         def allocate(count: int) -> tuple[int, int]:
-            outputs.append(place.empty((count, KEYPOINT_WORDS), "float32"))
-            outputs.append(place.empty((count, width), "uint8"))
-            return place.address(outputs[0]), place.address(outputs[1])
+            rows = place.empty((count, KEYPOINT_WORDS), "float32")
+            descriptors = place.empty((count, width), "uint8")
+            results.append(from_rows(place, rows, descriptors))
+            return place.address(rows), place.address(descriptors)
 
         self._core.extract_into(inputs.image, inputs.mask, described, allocate, place.stream())
-        return from_rows(place, *outputs)
+        return results[0]
 
 
 def _is_batch(images: Array | Sequence[Array]) -> bool:

@@ -11,6 +11,7 @@ nanobind_add_module(_core NB_SUPPRESS_WARNINGS
   extractor.cpp
   matching.cpp
   module.cpp
+  resident_extractor.cpp
   streams.cpp
 )
 target_include_directories(_core PRIVATE ${PROJECT_SOURCE_DIR}/src)

@@ -1,73 +1,12 @@
-#include <algorithm>
-#include <optional>
-
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/vector.h>
 
-#include <cudasift/extractor.hpp>
-
-#include "core/gpu.hpp"
-#include "core/job.hpp"
-#include "core/memory_limit.hpp"
 #include "core/require.hpp"
 #include "python/held.hpp"
+#include "python/resident_extractor.hpp"
 
 namespace cudasift::python {
 namespace {
-
-int default_capacity(int width, int height) {
-  return sift::capacity_for(make_plan({}, width, height));
-}
-
-// An extractor whose waiting call can leave its result on the GPU.
-class ResidentExtractor : public Extractor {
- public:
-  ResidentExtractor(const Options& options, Device device)
-      : Extractor(options, device), limit_(memory_limit(options, device)) {}
-
-  /// Makes room for an enqueuing call with this many rows of output.
-  void reserve_for(const ImageView& image, int rows) {
-    reserve(image.width, image.height, capacity_for(image, rows));
-  }
-
-  /// Waits, and drops no feature. The view's capacity is the count; it lasts until the next call.
-  FeaturesView extract_resident(const ImageView& image, const MaskView& mask, bool described,
-                                Stream stream) {
-    const int capacity = capacity_for(image, 0);
-    if (workspace_bytes(image.width, image.height, capacity) <= limit_) {
-      reserve_for(image, 0);
-      FeaturesView output = room_for(capacity);
-      if (!described) output.descriptors = nullptr;
-      extract_async(image, mask, output, stream);
-      const FeatureCounts counts = result_->counts(stream);
-      output.capacity = counts.count;
-      if (counts.status == Status::complete) return output;
-      // After an overflow, `found` may count extrema, which become more features.
-      densest_ = std::max(densest_, counts.found + counts.found / 2);
-    }
-    // Only the library's own waiting call grows its lists and splits an image into stripes.
-    const Features features =
-        described ? extract(image, mask, stream) : Features{detect(image, mask, stream), {}};
-    FeaturesView output = room_for(static_cast<int>(features.size()));
-    result_->upload(features, stream);
-    output.capacity = static_cast<int>(features.size());
-    return output;
-  }
-
- private:
-  int capacity_for(const ImageView& image, int rows) const {
-    return std::max({default_capacity(image.width, image.height), densest_, rows});
-  }
-
-  FeaturesView room_for(int rows) {
-    if (!result_ || result_->capacity() < rows) result_.emplace(rows, device());
-    return *result_;
-  }
-
-  const std::size_t limit_;
-  int densest_ = 0;
-  std::optional<DeviceFeatures> result_;
-};
 
 using HeldExtractor = Held<ResidentExtractor>;
 
@@ -82,20 +21,14 @@ nb::tuple extract(HeldExtractor& self, const ImageView& image, const MaskView& m
 
 // `allocate(count)` gives the addresses of the caller's keypoints and descriptors.
 void extract_into(HeldExtractor& self, const ImageView& image, const MaskView& mask, bool described,
-                  const nb::callable& allocate, Address handle) {
-  Stream stream = as_stream(handle);
+                  const nb::callable& allocate, Address stream) {
+  const auto allocate_view = [&](int count) {
+    const nb::gil_scoped_acquire locked;
+    const auto [keypoints, descriptors] = nb::cast<std::pair<Address, Address>>(allocate(count));
+    return FeaturesView{pointer<Keypoint>(keypoints), pointer<Descriptor>(descriptors)};
+  };
   self.use([&](ResidentExtractor& extractor) {
-    const FeaturesView found = extractor.extract_resident(image, mask, described, stream);
-    const auto [keypoints, descriptors] = [&] {
-      const nb::gil_scoped_acquire locked;
-      return nb::cast<std::pair<Address, Address>>(allocate(found.capacity));
-    }();
-    const int gpu = extractor.device().index();
-    gpu::copy(pointer<void>(keypoints), found.keypoints, found.capacity * sizeof(Keypoint), gpu,
-              stream);
-    if (!described) return;
-    gpu::copy(pointer<void>(descriptors), found.descriptors, found.capacity * sizeof(Descriptor),
-              gpu, stream);
+    extractor.extract_into(image, mask, described, allocate_view, as_stream(stream));
   });
 }
 

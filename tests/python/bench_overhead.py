@@ -43,7 +43,7 @@ def time_enqueued(extractor, image, capacity, upload, stream):
 def measure(path, in_cpp):
     image, extractor = cv2.imread(path, cv2.IMREAD_GRAYSCALE), cudasift.Extractor("cuda")
     capacity = in_cpp["features"] * 5 // 4 + 1
-    tensor = torch.from_numpy(image).cuda()
+    tensor, array = torch.from_numpy(image).cuda(), cupy.asarray(image)
     return {
         "C++ enqueued": 1000 * in_cpp["device_ms"],
         "PyTorch enqueued": time_enqueued(
@@ -53,6 +53,7 @@ def measure(path, in_cpp):
             extractor, image, capacity, cupy.asarray, cupy.cuda.get_current_stream()
         ),
         "PyTorch waiting": median_microseconds(lambda: extractor.extract(tensor)),
+        "CuPy waiting": median_microseconds(lambda: extractor.extract(array)),
         "C++ waiting": 1000 * in_cpp["waiting_ms"],
         "NumPy waiting": median_microseconds(lambda: extractor.extract(image)),
     }

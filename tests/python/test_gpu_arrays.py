@@ -163,6 +163,18 @@ def test_a_dense_image_loses_no_feature(library):
         assert_same(extractor.extract(library.upload(dots)), expected)
 
 
+def test_each_waiting_call_has_its_own_count(library, image):
+    extractor = cudasift.Extractor()
+    images = [image, 0 * image, image[:90], image[::-1]]
+    expected = [extractor.extract(each) for each in images]
+    on_gpu = [library.upload(each) for each in images]
+    order = np.random.default_rng(1).integers(len(images), size=200)
+    results = [extractor.extract(on_gpu[index]) for index in order]
+    for index, features in zip(order, results, strict=True):
+        assert_same(features, expected[index])
+    assert len(extractor.detect(on_gpu[0])) == len(expected[0])
+
+
 def test_arrays_in_the_wrong_place_are_named(library, image):
     with pytest.raises(ValueError, match="are on cuda:0; this call needs them on cpu"):
         cudasift.extract(library.upload(image), device="cpu")
