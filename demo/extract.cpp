@@ -55,17 +55,18 @@ class Pipeline {
 
  private:
   ImageOutcome run_unless_done(const Input& input) {
+    const std::filesystem::path mask_file = masks_.file_of(input);
     const std::string output = arguments_.output_folder / input.result;
     const std::string array = output + kResultSuffix;
     const std::string picture = arguments_.draw ? output + kPictureSuffix : "";
     // Stamped before they are read, so that a change meanwhile shows in the next run.
-    const std::string sources = settings(arguments_) + stamp({input.image, masks_.file_of(input)});
+    const std::string sources = settings(arguments_) + stamp({input.image, mask_file});
     if (arguments_.skip_done && journal_.has(sources + stamp({array, picture}))) {
       return {ImageOutcome::skipped, ""};
     }
 
     const Image image = read_image(input.image, arguments_.extraction.white_level);
-    const cv::Mat mask = masks_.pixels_of(input);
+    const cv::Mat mask = masks_.pixels_in(mask_file);
     const Request request{image.view(), mask_view(mask), nullptr, arguments_.detect_only};
     const Features features = dispatcher_.submit(request).get();
     write_npy(array, features, !arguments_.detect_only);

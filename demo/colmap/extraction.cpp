@@ -55,7 +55,7 @@ class Sources {
     // COLMAP turns no picture by its tag. OpenCV turns a TIFF whatever it is told.
     Image image = read_image(input.image, arguments_.white_level, Turn::as_stored);
     if (exif.from_tiff) image.pixels = as_stored(image.pixels, exif.orientation);
-    cv::Mat mask = masks_.pixels_of(input);
+    cv::Mat mask = masks_.pixels_in(masks_.file_of(input));
     if (!mask.empty() && mask.size() != image.pixels.size())
       mask = as_stored(mask, exif.orientation);
     Camera camera = make_camera(cameras.model, image.pixels.size(), exif);

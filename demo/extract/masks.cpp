@@ -23,8 +23,8 @@ fs::path Masks::file_of(const Input& input) const {
   throw FileError(input.image, "it has no mask, such as " + usual.native());
 }
 
-cv::Mat Masks::pixels_of(const Input& input) const {
-  return is_folder_ ? read_mask(file_of(input)) : common_;
+cv::Mat Masks::pixels_in(const fs::path& file) const {
+  return is_folder_ ? read_mask(file) : common_;
 }
 
 }  // namespace cudasift::demo

@@ -15,7 +15,8 @@ class Masks {
 
   /// In a folder, the mask of "day1/a.jpg" is "day1/a.jpg.png", "day1/a.png" or "day1/a.jpg".
   std::filesystem::path file_of(const Input& input) const;
-  cv::Mat pixels_of(const Input& input) const;
+  /// `file` is what `file_of` gave.
+  cv::Mat pixels_in(const std::filesystem::path& file) const;
 
  private:
   std::filesystem::path path_;
