@@ -154,6 +154,12 @@ TEST_F(RepeatabilityOnGpu, EveryKernelPathIsFreeOfRaces) {
   options.max_features = 100;
   EXPECT_TRUE(same_bytes(sorted(extract(image, device(), options)), best(all, 100, options.keep)));
 
+  // A small image's tiles make their base and their levels apart; a stripe's make both at once.
+  const cv::Mat tall = blurred_noise({96, 3'000}, 1, 3);
+  Options striped;
+  striped.memory_limit = Extractor({}, device()).workspace_bytes(tall.cols, tall.rows) / 2;
+  EXPECT_TRUE(same_bytes(extract(tall, device(), striped), extract(tall, device())));
+
   options.sigma = 3;
   const cv::Mat smoother = blurred_noise({70, 40}, 1, 3);
   const Features expected = extract(smoother, device(), options);
