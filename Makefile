@@ -11,7 +11,7 @@ CMAKE_FLAGS ?=
 PHOTOGRAPHS ?= /usr/share/doc/opencv-doc/examples/data
 
 BUILD_PACKAGES = cmake g++ ninja-build libcli11-dev libeigen3-dev libexif-dev libopencv-dev \
-                 libsqlite3-dev libtiff-dev nlohmann-json3-dev opencv-doc pkg-config
+                 libsqlite3-dev libsqlitecpp-dev libtiff-dev nlohmann-json3-dev opencv-doc pkg-config
 TEST_PACKAGES = libgmock-dev libgtest-dev python3-dev python3-venv
 LINT_PACKAGES = clang-format clang-tidy git shellcheck
 

@@ -14,8 +14,9 @@ else()
 endif()
 
 # pip and parent projects bury a message, so a machine with a GPU must ask for the CPU back end.
-if(NOT nvcc_found AND NOT DEFINED CUDASIFT_CUDA
-   AND (EXISTS /proc/driver/nvidia/version OR EXISTS /etc/nv_tegra_release))
+file(GLOB driver_files /proc/driver/nvidia/version /etc/nv_tegra_release
+  ${CMAKE_SYSROOT}/usr/lib/wsl/lib/libcuda.so.1)
+if(driver_files AND NOT nvcc_found AND NOT DEFINED CUDASIFT_CUDA)
   message(FATAL_ERROR
     "nvcc was not found, so the GPU cannot be used. Install the CUDA Toolkit, 12 or newer. To build "
     "for the CPU alone, give cmake -DCUDASIFT_CUDA=OFF, or pip -Ccmake.define.CUDASIFT_CUDA=OFF.")
@@ -27,10 +28,23 @@ if(NOT CUDASIFT_CUDA)
   return()
 endif()
 
-# Code for 8.0 runs on every 8.x card, Jetson's 8.7 included. Newer cards compile the PTX of 9.0.
 if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
-  set(CMAKE_CUDA_ARCHITECTURES 75-real 80-real 90)
+  set(wants_default_cards ON)
+  set(CMAKE_CUDA_ARCHITECTURES 75)
 endif()
 set(CMAKE_CUDA_RUNTIME_LIBRARY Static)
 enable_language(CUDA)
 find_package(CUDAToolkit 12 REQUIRED)
+
+# Real code for every card that nvcc knows, as a driver refuses PTX from a newer nvcc. Code for 8.6
+# also runs on 8.7 and 8.9. The PTX of the last serves cards yet to come.
+if(wants_default_cards)
+  execute_process(COMMAND ${CMAKE_CUDA_COMPILER} --list-gpu-code OUTPUT_VARIABLE known_cards)
+  set(CMAKE_CUDA_ARCHITECTURES "")
+  foreach(card 75 80 86 90 100 110 120)
+    if(known_cards MATCHES "sm_${card}\n")
+      list(APPEND CMAKE_CUDA_ARCHITECTURES ${card}-real)
+    endif()
+  endforeach()
+  list(TRANSFORM CMAKE_CUDA_ARCHITECTURES REPLACE -real "" AT -1)
+endif()

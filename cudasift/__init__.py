@@ -6,10 +6,10 @@ import pkgutil
 __path__ = pkgutil.extend_path(__path__, __name__)
 
 from . import _core
-from ._core import CudaError, DeviceUnavailable, built_with_cuda
+from ._core import CudaError, DeviceUnavailable, Status, built_with_cuda
 from ._dispatcher import DeviceReport, Dispatcher, Future
 from ._extractor import Extractor
-from ._features import Features, PaddedFeatures, Status
+from ._features import Features, PaddedFeatures
 from ._functions import extract, free_memory, homography, match
 from ._homography import Homography, HomographyEstimator, PaddedHomography
 from ._matcher import Matcher, Matches, Neighbours, PaddedMatches

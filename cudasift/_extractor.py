@@ -5,16 +5,9 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from . import _core
-from ._features import (
-    DESCRIPTOR_BYTES,
-    KEYPOINT_WORDS,
-    Features,
-    PaddedFeatures,
-    from_bytes,
-    from_rows,
-    padded_bytes,
-)
-from ._inputs import Channels, Frame, frame
+from ._core import DESCRIPTOR_BYTES, KEYPOINT_WORDS, OCTAVE_WORD
+from ._features import Features, PaddedFeatures, from_bytes, from_rows, padded_bytes
+from ._inputs import Channels, Frame, frame, has_channels_first
 from ._options import SiftOptions, filled, parse_device, require_on
 from ._places import Array, Place, common, locate, to_numpy
 
@@ -25,9 +18,9 @@ if TYPE_CHECKING:
 class Extractor:
     """Finds and describes SIFT features on one device: "auto", "cpu" or "cuda:N".
 
-    An image is (height, width), or (height, width, 3 or 4) with `channels`. A float image needs its
-    `white_level`. Work on GPU arrays goes on the current stream of their library, and its results
-    are arrays of that library.
+    An image is (height, width), or with `channels` has 3 or 4 of them, last or first. A float image
+    needs its `white_level`. Work on GPU arrays goes on the current stream of their library, and its
+    results are arrays of that library.
     """
 
     def __init__(
@@ -77,7 +70,7 @@ class Extractor:
             return self._core.describe(view, place.address(rows), len(rows))
         require_on(self.device, place)
         descriptors = place.empty((len(rows), DESCRIPTOR_BYTES), "uint8")
-        self._core.describe_async(
+        self._core.describe_into(
             view,
             place.address(rows),
             len(rows),
@@ -106,7 +99,7 @@ class Extractor:
         mask, or one for each image. `capacity` is the rows of each result: by default
         `max_features`, or else 0.05 a pixel.
         """
-        if _is_batch(images):
+        if _is_batch(images, channels):
             frames = [frame(*each, channels, white_level) for each in _with_masks(images, masks)]
             place = functools.reduce(common, [inputs.place for inputs in frames])
             views = [(inputs.image, inputs.mask) for inputs in frames]
@@ -148,11 +141,13 @@ class Extractor:
         return results[0]
 
 
-def _is_batch(images: Array | Sequence[Array]) -> bool:
+def _is_batch(images: Array | Sequence[Array], channels: str | None) -> bool:
     shape: tuple[int, ...] | None = getattr(images, "shape", None)
     if shape is None:
         return isinstance(images, (list, tuple))
-    return len(shape) == 4 or (len(shape) == 3 and shape[2] not in (1, 3, 4))
+    if len(shape) == 3:
+        return shape[2] not in (1, 3, 4) and not has_channels_first(shape, channels)
+    return len(shape) == 4
 
 
 def _with_masks(images: Array, masks: Array) -> list[tuple[Array, Array]]:
@@ -185,5 +180,5 @@ def _keypoint_rows(keypoints: Features | Array, place: Place) -> Array:
     rows = place.zeros((len(matrix), KEYPOINT_WORDS), "float32")
     rows[:, :4] = matrix[:, :4]
     if isinstance(keypoints, Features):
-        place.view(rows, "int32")[:, -1] = moved(keypoints.octaves, "int32")
+        place.view(rows, "int32")[:, OCTAVE_WORD] = moved(keypoints.octaves, "int32")
     return rows

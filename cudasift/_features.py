@@ -2,18 +2,16 @@
 
 from __future__ import annotations
 
-import enum
 import os
 from dataclasses import dataclass
 from typing import IO, Any
 
 import numpy as np
 
+from . import _core
+from ._core import COUNTS_WORDS, DESCRIPTOR_BYTES, KEYPOINT_WORDS, OCTAVE_WORD, Status
 from ._places import Array, Place, to_numpy
 
-DESCRIPTOR_BYTES = 128
-KEYPOINT_WORDS = 6  # Five floats and the octave.
-_COUNT_WORDS = 3
 _COLUMNS = ("x", "y", "size", "angle", "response")
 _RECORD = np.dtype(
     [
@@ -73,19 +71,32 @@ class Features:
 
 def from_rows(place: Place, rows: Array, descriptors: Array) -> Features:
     """Views the library's keypoint structs."""
-    return Features(rows[..., :-1], descriptors, place.view(rows, "int32")[..., -1])
+    return Features(rows[..., :OCTAVE_WORD], descriptors, place.view(rows, "int32")[..., OCTAVE_WORD])
 
 
-class Status(enum.IntEnum):
-    COMPLETE = 0
-    TRUNCATED = 1
-    """The output was too small: it holds the best `count` of `found`."""
-    OVERFLOW = 2
-    """The image has more features than were reserved for, and `count` is 0."""
+class Counted:
+    """A padded result, whose counts stay on the device."""
+
+    counts: Array
+
+    @property
+    def count(self) -> Array:
+        """int32 (): the rows written."""
+        return self.counts[..., _core.COUNT_WORD]
+
+    @property
+    def status(self) -> Array:
+        """int32 (): a value of Status."""
+        return self.counts[..., _core.STATUS_WORD]
+
+
+def require_no_overflow(status: int) -> None:
+    if status == Status.OVERFLOW:
+        raise RuntimeError("an image had more features than the extractor reserved room for")
 
 
 @dataclass(frozen=True, eq=False)
-class PaddedFeatures:
+class PaddedFeatures(Counted):
     """Features and their counts on the device, with zeros past each count.
 
     For a batch, every array has one more axis in front, and indexing gives one image.
@@ -98,19 +109,9 @@ class PaddedFeatures:
     """int32 (3,): `count`, `found` and `status`."""
 
     @property
-    def count(self) -> Array:
-        """The rows written."""
-        return self.counts[..., 0]
-
-    @property
     def found(self) -> Array:
         """The features before `max_features` and the capacity cut them."""
-        return self.counts[..., 1]
-
-    @property
-    def status(self) -> Array:
-        """A value of Status."""
-        return self.counts[..., 2]
+        return self.counts[..., _core.FOUND_WORD]
 
     def __getitem__(self, image: int) -> PaddedFeatures:
         if self.counts.ndim == 1:
@@ -129,7 +130,7 @@ class PaddedFeatures:
 
 
 def padded_bytes(images: int, capacity: int) -> int:
-    return images * (capacity * (DESCRIPTOR_BYTES + 4 * KEYPOINT_WORDS) + 4 * _COUNT_WORDS)
+    return images * (capacity * (DESCRIPTOR_BYTES + 4 * KEYPOINT_WORDS) + 4 * COUNTS_WORDS)
 
 
 def from_bytes(
@@ -145,5 +146,5 @@ def from_bytes(
         keypoints.reshape(*batch, capacity, KEYPOINT_WORDS),
         memory[:first_keypoint].reshape(*batch, capacity, DESCRIPTOR_BYTES),
     )
-    counts = place.view(memory[first_count:], "int32").reshape(*batch, _COUNT_WORDS)
+    counts = place.view(memory[first_count:], "int32").reshape(*batch, COUNTS_WORDS)
     return PaddedFeatures(features.keypoints, features.descriptors, features.octaves, counts)

@@ -4,21 +4,18 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, TypeAlias
 
 from . import _core
-from ._features import Features, PaddedFeatures
+from ._core import MATCH_WORDS, MATRIX_BYTES, MODEL_BYTES
+from ._features import Features, PaddedFeatures, require_no_overflow
 from ._inputs import rows_of
-from ._matcher import MATCH_WORDS, Matches, PaddedMatches, Rows, rows_view
+from ._matcher import Matches, PaddedMatches, Rows, rows_view
 from ._options import HomographyOptions, filled, parse_device, require_on
-from ._places import Array, Place, common, dtype_name, locate
+from ._places import Array, Place, common, dtype_name, locate, to_numpy
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
 Points: TypeAlias = "Features | PaddedFeatures | Array"
 Pairs: TypeAlias = "Matches | PaddedMatches | Array"
-
-# The library's model is nine doubles, two int32 and a float, padded. The flags follow it.
-_MATRIX_BYTES = 72
-_MODEL_BYTES = 88
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,10 +37,12 @@ class PaddedHomography:
     residual: Array
     match_count: Array
     inlier_count: Array
+    status: Array
 
     def trim(self) -> Homography | None:
         """Waits for the current stream."""
         if int(self.inlier_count) == 0:
+            require_no_overflow(int(self.status))
             return None
         return Homography(
             self.b_from_a, self.inliers[: int(self.match_count)], float(self.residual)
@@ -69,7 +68,9 @@ class HomographyEstimator:
 
     def homography(self, a: Points, b: Points, matches: Pairs) -> Homography | None:
         """None where the matches support no model. Waits for the current stream."""
-        return self._fit(a, b, matches, may_wait=True).trim()
+        fit = self._fit(a, b, matches, may_wait=True).trim()
+        _require_rows(a, b, matches.trim() if isinstance(matches, PaddedMatches) else matches)
+        return fit
 
     def homography_async(self, a: Points, b: Points, matches: Pairs) -> PaddedHomography:
         """Only enqueues, once the estimator has room for the size."""
@@ -79,7 +80,7 @@ class HomographyEstimator:
         inputs = (_points(a, "a"), _points(b, "b"), _matches(matches))
         first, second, pairs = inputs
         place = common(common(first.place, second.place), pairs.place)
-        memory = place.zeros((_MODEL_BYTES + pairs.capacity,), "uint8")
+        memory = place.zeros((MODEL_BYTES + pairs.capacity,), "uint8")
         arguments = (first.view, second.view, pairs.view, place.address(memory))
         if may_wait and not place.on_gpu:
             self._core.homography(*arguments)
@@ -90,21 +91,33 @@ class HomographyEstimator:
 
 
 def _from_bytes(place: Place, memory: Array) -> PaddedHomography:
-    words = place.view(memory[_MATRIX_BYTES:_MODEL_BYTES], "int32")
+    words = place.view(memory[:MODEL_BYTES], "int32")
     return PaddedHomography(
-        b_from_a=place.view(memory[:_MATRIX_BYTES], "float64").reshape(3, 3),
-        inliers=place.view(memory[_MODEL_BYTES:], "bool"),
-        residual=place.view(words, "float32")[..., 2],
-        match_count=words[..., 0],
-        inlier_count=words[..., 1],
+        b_from_a=place.view(memory[:MATRIX_BYTES], "float64").reshape(3, 3),
+        inliers=place.view(memory[MODEL_BYTES:], "bool"),
+        residual=place.view(words, "float32")[..., _core.RESIDUAL_WORD],
+        match_count=words[..., _core.MATCH_COUNT_WORD],
+        inlier_count=words[..., _core.INLIER_COUNT_WORD],
+        status=words[..., _core.MODEL_STATUS_WORD],
     )
+
+
+def _require_rows(a: Points, b: Points, matches: Matches | Array) -> None:
+    """The library counts a match that names no row as an outlier, which would hide a mistake."""
+    indices = to_numpy(matches.rows if isinstance(matches, Matches) else matches)
+    for name, points, named in (("a", a, indices[:, 0]), ("b", b, indices[:, 1])):
+        rows = int(points.count) if isinstance(points, PaddedFeatures) else len(points)
+        if len(beyond := named[(named < 0) | (named >= rows)]):
+            raise ValueError(
+                f"matches names row {beyond[0]} of {name}, which has {rows}; are a and b swapped?"
+            )
 
 
 def _points(source: Points, name: str) -> Rows:
     array, place = locate(getattr(source, "keypoints", source), name)
     if array.ndim != 2 or array.shape[1] < 2:
         raise ValueError(f"{name} has the shape {tuple(array.shape)}; it needs rows of x and y")
-    return rows_view(*rows_of(array, place, "float32", name), None, place)
+    return rows_view(*rows_of(array, place, "float32", name), source, place)
 
 
 def _matches(source: Pairs) -> Rows:
@@ -112,7 +125,7 @@ def _matches(source: Pairs) -> Rows:
         rows, place = locate(source.rows, "matches")
         if rows.shape[1:] != (MATCH_WORDS,):
             raise ValueError(f"matches.rows has the shape {tuple(rows.shape)}; it must be (n, 3)")
-        return rows_view(place.packed(rows, "int32"), 0, getattr(source, "count", None), place)
+        return rows_view(place.packed(rows, "int32"), 0, source, place)
     indices, place = locate(source, "matches")
     if indices.shape[1:] != (2,):
         raise ValueError(f"matches has the shape {tuple(indices.shape)}; it must be (n, 2)")

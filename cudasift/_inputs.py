@@ -7,26 +7,17 @@ import math
 from dataclasses import dataclass
 from typing import Literal
 
+import numpy as np
+
 from . import _core
 from ._places import Array, Place, common, dtype_name, locate
 
 Channels = Literal["rgb", "bgr", "rgba", "bgra"]
 
-# The values of the C++ enumerations.
-_DEPTHS = {"uint8": 0, "uint16": 1, "float32": 2}
-_GREY = 0
-_COLOUR = {
-    ("bgr", 3): 1,
-    ("rgb", 3): 2,
-    ("bgr", 4): 3,
-    ("rgb", 4): 4,
-    ("bgra", 4): 3,
-    ("rgba", 4): 4,
-}
 _CONVERSIONS = {">u2": "uint16"} | dict.fromkeys(
     ["float16", "bfloat16", "float64", ">f4", ">f8"], "float32"
 )
-_BYTES = {"uint8": 1, "uint16": 2, "float32": 4}
+_BYTES = {name: np.dtype(name).itemsize for name in _core.Depth.__members__}
 _LARGEST_INT = 2**31 - 1
 _NO_MASK = _core.MaskView()
 
@@ -48,7 +39,8 @@ def _check_size(shape: tuple[int, ...], name: str) -> None:
 def rows_of(array: Array, place: Place, dtype: str, name: str) -> tuple[Array, int]:
     """The array as `dtype` with no gap within a row, copied only if need be, and its pitch."""
     shape = tuple(array.shape)
-    _check_size(shape, name)
+    if len(array) > _LARGEST_INT:
+        raise ValueError(f"{name} has {len(array)} rows, which is past the limit")
     is_usable = dtype_name(array.dtype) == dtype
     if is_usable and place.is_packed(array):
         return array, _BYTES[dtype] * math.prod(shape[1:])
@@ -62,37 +54,42 @@ def rows_of(array: Array, place: Place, dtype: str, name: str) -> tuple[Array, i
     return place.packed(array, dtype), row_bytes
 
 
-def _layout(shape: tuple[int, ...], channels: str | None) -> int:
+def has_channels_first(shape: tuple[int, ...], channels: str | None) -> bool:
+    return bool(channels) and len(shape) == 3 and shape[0] in (3, 4) and shape[2] not in (1, 3, 4)
+
+
+def _layout(shape: tuple[int, ...], channels: str | None) -> _core.Channels:
     if len(shape) == 2 or shape[2:] == (1,):
-        return _GREY
+        return _core.Channels.grey
     if len(shape) != 3 or shape[2] not in (3, 4):
         raise ValueError(
             f"image has the shape {tuple(shape)}; it must be (height, width) or "
-            "(height, width, channels), with 1, 3 or 4 channels last"
+            "(height, width, channels), with 1, 3 or 4 channels last, or with `channels` first"
         )
     if channels is None:
         raise ValueError("image is in colour: give channels='rgb' or channels='bgr'")
-    if (channels, shape[2]) not in _COLOUR:
+    if len(channels) > shape[2]:
         raise ValueError(f"channels is {channels!r}, but image has {shape[2]} channels")
-    return _COLOUR[channels, shape[2]]
+    return _core.Channels[channels[:3] + "a" * (shape[2] - 3)]
 
 
 @functools.lru_cache(maxsize=256)
-def _format(shape: tuple[int, ...], dtype: object, channels: str | None) -> tuple[str, int, bool]:
+def _format(shape: tuple[int, ...], dtype: object, channels: str | None) -> tuple[_core.Depth, _core.Channels, bool]:
     """The type that the library takes, the layout, and whether the image has that type already."""
     layout = _layout(shape, channels)
     _check_size(shape, "image")
     given = dtype_name(dtype)
     taken = _CONVERSIONS.get(given, given)
-    if taken not in _DEPTHS:
+    if taken not in _BYTES:
         raise TypeError(f"image has the type {given}; it must be uint8, uint16 or floating point")
-    return taken, layout, taken == given
+    return _core.Depth[taken], layout, taken == given
 
 
 def _mask_view(mask: Array) -> tuple[_core.MaskView, Place, Array]:
     mask, place = locate(mask, "mask")
     if mask.ndim != 2:
         raise ValueError(f"mask has the shape {tuple(mask.shape)}; it must be (height, width)")
+    _check_size(mask.shape, "mask")
     if dtype_name(mask.dtype) not in ("bool", "uint8"):
         mask = mask != 0
     mask, pitch = rows_of(place.view(mask, "uint8"), place, "uint8", "mask")
@@ -108,17 +105,19 @@ def frame(
     image, place = locate(image, "image")
     if channels not in (None, "rgb", "bgr", "rgba", "bgra"):
         raise ValueError(f"channels is {channels!r}; it must be 'rgb', 'bgr', 'rgba' or 'bgra'")
+    if has_channels_first(image.shape, channels):
+        image = place.library.moveaxis(image, 0, 2)
     shape = image.shape
-    dtype, layout, has_dtype = _format(shape, image.dtype, channels)
+    depth, layout, has_dtype = _format(shape, image.dtype, channels)
     pitch = 0
     if not (has_dtype and place.is_packed(image)):
-        image, pitch = rows_of(image, place, dtype, "image")
+        image, pitch = rows_of(image, place, depth.name, "image")
     view = _core.ImageView(
         place.address(image),
         shape[1],
         shape[0],
         pitch,
-        _DEPTHS[dtype],
+        depth,
         layout,
         float(white_level) if white_level else 0.0,
         place.on_gpu,

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 from . import _core
-from ._features import DESCRIPTOR_BYTES, Features, PaddedFeatures
+from ._core import DESCRIPTOR_BYTES, MATCH_WORDS, NEIGHBOURS_WORDS
+from ._features import Counted, Features, PaddedFeatures, require_no_overflow
 from ._inputs import rows_of
 from ._options import MatchOptions, filled, parse_device, require_on
 from ._places import Array, Place, common, dtype_name, locate
@@ -13,8 +14,6 @@ if TYPE_CHECKING:
     from typing_extensions import Unpack
 
 Described: TypeAlias = "Features | PaddedFeatures | Array"
-MATCH_WORDS = 3
-_NEIGHBOURS_WORDS = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,15 +54,16 @@ class Matches(_MatchRows):
 
 
 @dataclass(frozen=True, eq=False)
-class PaddedMatches(_MatchRows):
+class PaddedMatches(_MatchRows, Counted):
     """One row for each query, with zeros past the count."""
 
-    count: Array
-    """int32 (): the rows written, on the device."""
+    counts: Array
 
     def trim(self) -> Matches:
         """Waits for the current stream, and views the rows written."""
-        return Matches(self.rows[: int(self.count)])
+        counts = self.counts.tolist()
+        require_no_overflow(counts[_core.STATUS_WORD])
+        return Matches(self.rows[: counts[_core.COUNT_WORD]])
 
 
 class Neighbours(NamedTuple):
@@ -80,15 +80,17 @@ class Rows(NamedTuple):
     arrays: tuple[Array, Array]  # What the view points into.
 
 
-def rows_view(array: Array, pitch: int, count: Array | None, place: Place) -> Rows:
-    count_address = 0
-    if count is not None:
-        count, count_place = locate(count, "count")
-        if count_place is not place or dtype_name(count.dtype) != "int32" or count.ndim != 0:
-            raise ValueError("a count must be one int32, beside its rows")
-        count_address = place.address(count)
-    view = _core.RowsView(place.address(array), len(array), pitch, count_address, place.on_gpu)
-    return Rows(view, len(array), place, (array, count))
+def rows_view(array: Array, pitch: int, source: object, place: Place) -> Rows:
+    """`array` holds the rows of `source`, whose counts go with it if it has any."""
+    counts, address = None, 0
+    if isinstance(source, Counted):
+        counts, origin = locate(source.counts, "counts")
+        is_whole = counts.shape == (_core.COUNTS_WORDS,) and origin.is_packed(counts)
+        if origin is not place or dtype_name(counts.dtype) != "int32" or not is_whole:
+            raise ValueError("counts must be one result's int32 counts, beside its rows")
+        address = place.address(counts)
+    view = _core.RowsView(place.address(array), len(array), pitch, address, place.on_gpu)
+    return Rows(view, len(array), place, (array, counts))
 
 
 def _descriptors(source: Described, name: str) -> Rows:
@@ -99,8 +101,7 @@ def _descriptors(source: Described, name: str) -> Rows:
         )
     if dtype_name(array.dtype) != "uint8":
         raise TypeError(f"{name} has descriptors of type {array.dtype}; it must be uint8")
-    count = source.count if isinstance(source, PaddedFeatures) else None
-    return rows_view(*rows_of(array, place, "uint8", name), count, place)
+    return rows_view(*rows_of(array, place, "uint8", name), source, place)
 
 
 def _pair(query: Described, train: Described) -> tuple[Rows, Rows, Place]:
@@ -137,7 +138,7 @@ class Matcher:
         queries, trains, place = _pair(query, train)
         if place.on_gpu:
             require_on(self.device, place)
-            rows = place.zeros((queries.capacity, _NEIGHBOURS_WORDS), "int32")
+            rows = place.zeros((queries.capacity, NEIGHBOURS_WORDS), "int32")
             self._core.neighbours_async(
                 queries.view,
                 trains.view,
@@ -152,8 +153,8 @@ class Matcher:
     def _enqueue(self, queries: Rows, trains: Rows, place: Place) -> PaddedMatches:
         require_on(self.device, place)
         memory = place.zeros((queries.capacity + 1, MATCH_WORDS), "int32")
-        matches = PaddedMatches(memory[1:], memory[0, ..., 0])
-        output = rows_view(matches.rows, 0, matches.count, place)
+        matches = PaddedMatches(memory[1:], memory[0])
+        output = rows_view(matches.rows, 0, matches, place)
         self._core.match_async(
             queries.view, trains.view, output.view, place.stream(), (queries, trains, memory)
         )

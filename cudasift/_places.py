@@ -100,7 +100,10 @@ class _Cupy(Place):
     on_gpu = True
 
     def stream(self) -> int:
-        return int(self.library.cuda.get_current_stream(self.index).ptr)
+        if self.library.cuda.runtime.getDevice() == self.index:
+            return int(self.library.cuda.get_current_stream().ptr)
+        with self.library.cuda.Device(self.index):  # CuPy 12 cannot be asked for another device's.
+            return self.stream()
 
     def address(self, array: Array) -> int:
         return int(array.data.ptr)

@@ -7,8 +7,6 @@
 namespace cudasift::demo {
 namespace {
 
-const char* name_of(Keep keep) { return keep == Keep::largest ? "largest" : "strongest"; }
-
 void add_sift_options(CLI::App& command, Options& options) {
   CLI::App& group = *command.add_option_group("SIFT");
   const auto add = [&](const char* name, auto& value, const char* help) {
@@ -27,7 +25,7 @@ void add_sift_options(CLI::App& command, Options& options) {
           },
           "Which features --max-features keeps")
       ->check(CLI::IsMember({"strongest", "largest"}))
-      ->default_str(name_of(options.keep));
+      ->default_str(options.keep == Keep::largest ? "largest" : "strongest");
   group.add_flag_callback(
       "--no-doubling", [&options] { options.double_image = false; },
       "Start from the image at its own size");
@@ -76,27 +74,10 @@ std::vector<Device> ExtractionArguments::devices() const {
 
 Device ExtractionArguments::device() const { return devices().front(); }
 
-int ExtractionArguments::image_threads() const {
-  const std::vector<Device> list = devices();
-  // While one thread waits for a GPU, another can decode on its core.
-  const int per_core = list.front().is_cuda() ? 2 : 1;
-  return per_core * Device::cpu(threads).threads() + static_cast<int>(list.size());
-}
-
-std::map<std::string, std::string> ExtractionArguments::settings() const {
-  // A new option stops this from compiling until it has been placed.
-  const auto& [layers, contrast, edge, sigma, max_features, keep, double_image, upright, root_sift,
-               memory_limit] = options;
-  return {{"--layers", spelled(layers)},
-          {"--contrast-threshold", spelled(contrast)},
-          {"--edge-threshold", spelled(edge)},
-          {"--sigma", spelled(sigma)},
-          {"--max-features", spelled(max_features)},
-          {"--keep", name_of(keep)},
-          {"--no-doubling", double_image ? "off" : "on"},
-          {"--upright", upright ? "on" : "off"},
-          {"--root-sift", root_sift ? "on" : "off"},
-          {"--white-level", spelled(white_level)}};
+CLI::Option* add_path_option(CLI::App& command, const char* name, std::filesystem::path& path,
+                             const char* help) {
+  return command.add_option_function<std::string>(
+      name, [&path](const std::string& text) { path = text; }, help);
 }
 
 void accept_mask_folder(CLI::App& command) {

@@ -1,24 +1,19 @@
 #pragma once
 
-#include <charconv>
-#include <map>
+#include <filesystem>
 #include <string>
 #include <vector>
 
-#include <cudasift/device.hpp>
+#include <cudasift/collection.hpp>
 #include <cudasift/matcher.hpp>
-#include <cudasift/options.hpp>
 
 #include "commands.hpp"
 
 namespace cudasift::demo {
 
-/// The shortest text that reads back as the same number.
-template <class Number>
-std::string spelled(Number number) {
-  char text[32];
-  return {text, std::to_chars(text, std::end(text), number).ptr};
-}
+/// CLI11 would read a path from a stream, which stops at a space.
+CLI::Option* add_path_option(CLI::App& command, const char* name, std::filesystem::path& path,
+                             const char* help);
 
 /// The arguments of every subcommand that extracts features.
 struct ExtractionArguments {
@@ -34,10 +29,7 @@ struct ExtractionArguments {
   std::vector<Device> devices() const;
   /// The first of them.
   Device device() const;
-  /// How many threads take images from their files through a dispatcher, one image each.
-  int image_threads() const;
-  /// All that decides a result but the mask, by the name of its option.
-  std::map<std::string, std::string> settings() const;
+  FileExtraction for_files() const { return {options, devices(), threads, mask_path, white_level}; }
 };
 
 /// After `add_to`, for a subcommand that also takes a folder of masks.

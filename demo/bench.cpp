@@ -9,8 +9,8 @@
 #include "bench/matching.hpp"
 #include "bench/throughput.hpp"
 #include "commands.hpp"
-#include "common/file_error.hpp"
-#include "report.hpp"
+#include "io/file_error.hpp"
+#include "terminal/report.hpp"
 
 namespace cudasift::demo {
 namespace {
@@ -74,9 +74,9 @@ Json measure_images(const BenchArguments& arguments,
   };
   if (arguments.images.empty()) add_row("synthetic_1920x1080", synthetic_image());
   for (const std::string& path : arguments.images) {
-    naming_file(path, [&] {
+    io::naming_file(path, [&] {
       add_row(std::filesystem::path(path).filename(),
-              read_image(path, arguments.extraction.white_level));
+              io::read_image(path, arguments.extraction.white_level));
     });
   }
   return rows;
@@ -84,7 +84,7 @@ Json measure_images(const BenchArguments& arguments,
 
 void bench_throughput(const BenchArguments& arguments, const BenchSetup& setup, Json& report) {
   const std::vector<Device> devices = arguments.extraction.devices();
-  const cv::Mat mask = read_mask(arguments.extraction.mask_path);
+  const cv::Mat mask = io::read_mask(arguments.extraction.mask_path);
   const Json rows = measure_images(arguments, [&](const Image& image) {
     return measure_throughput(setup, devices, arguments.lanes, image,
                               stretched(mask, image.pixels.size()));
@@ -133,7 +133,7 @@ void bench(const BenchArguments& arguments) {
     std::printf("\n");
   };
   if (wants("extraction")) {
-    const cv::Mat mask = read_mask(arguments.extraction.mask_path);
+    const cv::Mat mask = io::read_mask(arguments.extraction.mask_path);
     const Json rows = measure_images(arguments, [&](const Image& image) {
       return measure_extraction(setup, image, stretched(mask, image.pixels.size()));
     });

@@ -3,7 +3,7 @@
 #include <CLI/CLI.hpp>
 
 #include "commands.hpp"
-#include "report.hpp"
+#include "terminal/report.hpp"
 
 namespace cudasift::demo {
 namespace {

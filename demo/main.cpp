@@ -6,7 +6,7 @@
 #include <opencv2/core/utils/logger.hpp>
 
 #include "commands.hpp"
-#include "report.hpp"
+#include "terminal/report.hpp"
 
 namespace cudasift::demo {
 namespace {

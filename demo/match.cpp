@@ -9,10 +9,10 @@
 #include "bench/table.hpp"
 #include "bench/timing.hpp"
 #include "commands.hpp"
-#include "common/file_error.hpp"
-#include "common/outline.hpp"
-#include "common/pair_drawing.hpp"
-#include "report.hpp"
+#include "drawing/outline.hpp"
+#include "drawing/pair.hpp"
+#include "io/file_error.hpp"
+#include "terminal/report.hpp"
 
 namespace cudasift::demo {
 namespace {
@@ -38,7 +38,7 @@ struct Fit {
 };
 
 struct Result {
-  std::array<Image, 2> images;
+  std::array<io::Image, 2> images;
   std::array<Features, 2> features;
   std::vector<Match> matches;
   std::optional<Fit> fit;
@@ -60,13 +60,14 @@ Result run_stages(const MatchArguments& arguments, Device device) {
   };
   time_stage("read", [&] {
     for (const int i : {0, 1}) {
-      result.images[i] = read_image(arguments.images[i], extraction.white_level);
-      masks[i] = read_mask(arguments.masks[i].empty() ? extraction.mask_path : arguments.masks[i]);
+      result.images[i] = io::read_image(arguments.images[i], extraction.white_level);
+      masks[i] =
+          io::read_mask(arguments.masks[i].empty() ? extraction.mask_path : arguments.masks[i]);
     }
   });
   time_stage("extract", [&] {
     for (const int i : {0, 1}) {
-      result.features[i] = naming_file(arguments.images[i], [&] {
+      result.features[i] = io::naming_file(arguments.images[i], [&] {
         return extractor.extract(result.images[i].view(), mask_view(masks[i]));
       });
     }
@@ -76,7 +77,8 @@ Result run_stages(const MatchArguments& arguments, Device device) {
   time_stage("match", [&] { result.matches = matcher.match(a, b); });
   time_stage("fit", [&] {
     if (arguments.model == "fundamental") {
-      const auto fit = fit_fundamental(a.keypoints, b.keypoints, result.matches, arguments.fitting);
+      const auto fit =
+          collection::fit_fundamental(a.keypoints, b.keypoints, result.matches, arguments.fitting);
       if (fit) result.fit = {fit->b_from_a, fit->inliers, fit->residual};
     } else if (const auto fit = estimator.homography(a, b, result.matches)) {
       result.fit = {cv::Matx33d(fit->b_from_a.data()), fit->inliers, fit->residual};
@@ -168,12 +170,12 @@ void match(const MatchArguments& arguments) {
     summary["corner_error"] = corner_error(fit->matrix, *truth, result.images[0].pixels.size());
   }
   if (!arguments.picture.empty()) {
-    const MatchEnds ends(result.features[0].keypoints, result.features[1].keypoints,
-                         result.matches);
-    write_picture(arguments.picture,
-                  draw_pair(result.images[0], result.images[1], ends,
-                            fit ? fit->inliers : std::vector<std::uint8_t>(),
-                            fit && planar ? std::optional(fit->matrix) : std::nullopt));
+    const collection::MatchEnds ends(result.features[0].keypoints, result.features[1].keypoints,
+                                     result.matches);
+    io::write_picture(arguments.picture,
+                      draw_pair(result.images[0], result.images[1], ends,
+                                fit ? fit->inliers : std::vector<std::uint8_t>(),
+                                fit && planar ? std::optional(fit->matrix) : std::nullopt));
   }
   if (arguments.json) {
     std::puts(summary.dump(2).c_str());

@@ -1,9 +1,7 @@
-find_package(OpenCV 4.5 REQUIRED COMPONENTS core imgcodecs)
-
 # Builds bin/example_<name> from <name>.cpp.
 function(cudasift_add_example name)
   add_executable(example_${name} ${name}.cpp)
-  target_link_libraries(example_${name} PRIVATE cudasift::cudasift ${OpenCV_LIBS} ${ARGN})
+  target_link_libraries(example_${name} PRIVATE cudasift::cudasift opencv_core opencv_imgcodecs ${ARGN})
 endfunction()
 
 cudasift_add_example(every_gpu)

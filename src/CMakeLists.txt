@@ -1,34 +1,37 @@
 add_library(cudasift
-  core/buffer.cpp
-  core/device.cpp
-  core/engine.cpp
-  core/extractor.cpp
-  core/features.cpp
-  core/job.cpp
-  core/memory_limit.cpp
-  core/options.cpp
-  core/runner.cpp
-  core/shared_round.cpp
-  core/stripes.cpp
-  cpu/backend.cpp
-  cpu/describe.cpp
-  cpu/orient.cpp
-  cpu/pyramid.cpp
-  cpu/thread_pool.cpp
-  cpu/vectorise.cpp
-  geometry/cpu_backend.cpp
-  geometry/estimator.cpp
-  geometry/views.cpp
-  match/cpu_backend.cpp
+  runtime/buffer.cpp
+  runtime/call.cpp
+  runtime/device.cpp
+  runtime/memory_limit.cpp
+  runtime/stream.cpp
+  runtime/thread_pool.cpp
+  runtime/vectorise.cpp
+  runtime/workspace.cpp
+  extract/bounded_extractor.cpp
+  extract/cpu/describe.cpp
+  extract/cpu/orient.cpp
+  extract/cpu/pyramid.cpp
+  extract/cpu/stages.cpp
+  extract/extractor.cpp
+  extract/features.cpp
+  extract/job.cpp
+  extract/options.cpp
+  extract/schedule.cpp
+  extract/shared_round.cpp
+  extract/sift/filters.cpp
+  extract/sift/plan.cpp
+  extract/sift/select.cpp
+  extract/stripes.cpp
+  match/cpu/searcher.cpp
   match/matcher.cpp
   match/views.cpp
+  geometry/cpu/fitter.cpp
+  geometry/estimator.cpp
+  geometry/views.cpp
   dispatch/dispatcher.cpp
   dispatch/scheduler.cpp
   dispatch/staging.cpp
   dispatch/worker.cpp
-  sift/filters.cpp
-  sift/plan.cpp
-  sift/select.cpp
 )
 cudasift_make_public(cudasift cudasift)
 
@@ -37,7 +40,6 @@ target_compile_options(cudasift PRIVATE
   $<$<COMPILE_LANGUAGE:CXX>:-fno-math-errno -fno-trapping-math -fopenmp-simd -ffp-contract=fast>)
 
 find_package(Threads REQUIRED)
-find_package(Eigen3 3.4 REQUIRED NO_MODULE)
 target_link_libraries(cudasift PRIVATE Threads::Threads)
 # In a system header, nvcc would drop a kernel's call of host-only code without a word.
 get_target_property(eigen_folder Eigen3::Eigen INTERFACE_INCLUDE_DIRECTORIES)
@@ -46,33 +48,34 @@ target_include_directories(cudasift PRIVATE $<$<COMPILE_LANGUAGE:CUDA>:${eigen_f
 
 if(CUDASIFT_CUDA)
   target_sources(cudasift PRIVATE
-    cuda/backend.cpp
-    cuda/convert.cu
-    cuda/describe.cu
-    cuda/download.cpp
-    cuda/extrema.cu
-    cuda/filter_tables.cpp
-    cuda/handover.cpp
-    cuda/keypoints.cu
-    cuda/orient.cu
-    cuda/platform.cpp
-    cuda/pyramid.cu
-    cuda/queue.cpp
-    cuda/runtime.cpp
-    cuda/workspace.cpp
-    geometry/cuda_backend.cu
-    match/cuda_backend.cpp
-    match/search.cu
-    match/select.cu
+    runtime/cuda/checks.cpp
+    runtime/cuda/devices.cpp
+    runtime/cuda/memory.cpp
+    runtime/cuda/streams.cpp
+    extract/cuda/arrays.cpp
+    extract/cuda/convert.cu
+    extract/cuda/delivery.cpp
+    extract/cuda/describe.cu
+    extract/cuda/extrema.cu
+    extract/cuda/filter_tables.cpp
+    extract/cuda/keypoints.cu
+    extract/cuda/orient.cu
+    extract/cuda/pyramid.cu
+    extract/cuda/stages.cpp
+    match/cuda/search.cu
+    match/cuda/searcher.cpp
+    match/cuda/select.cu
+    geometry/cuda/fitter.cu
   )
   string(REPLACE ";" ", " architectures "${CMAKE_CUDA_ARCHITECTURES}")
-  set_source_files_properties(cuda/runtime.cpp PROPERTIES
+  set_source_files_properties(runtime/cuda/checks.cpp PROPERTIES
     COMPILE_DEFINITIONS "CUDASIFT_ARCHITECTURES=\"${architectures}\"")
   target_compile_options(cudasift PRIVATE $<$<COMPILE_LANGUAGE:CUDA>:--expt-relaxed-constexpr>)
   # Eigen marks defaulted constructors as __host__ __device__, and uses pragmas of older nvcc.
-  set_source_files_properties(geometry/cuda_backend.cu PROPERTIES
+  set_source_files_properties(geometry/cuda/fitter.cu PROPERTIES
     COMPILE_OPTIONS "-diag-suppress=20012;-Xcompiler=-Wno-unknown-pragmas")
+  target_compile_definitions(cudasift PRIVATE CUDASIFT_CUDA)
   target_link_libraries(cudasift PRIVATE CUDA::cudart_static)
 else()
-  target_sources(cudasift PRIVATE cuda/absent.cpp)
+  target_sources(cudasift PRIVATE runtime/no_gpu.cpp)
 endif()

@@ -20,10 +20,11 @@ add_library(cudasift_test_support STATIC
 )
 target_include_directories(cudasift_test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(cudasift_test_support PUBLIC
-  cudasift_common GTest::gmock nlohmann_json::nlohmann_json)
+  cudasift_yardsticks GTest::gmock nlohmann_json::nlohmann_json)
 if(CUDASIFT_CUDA)
   target_sources(cudasift_test_support PRIVATE support/kernels.cu support/streams.cpp)
   target_compile_definitions(cudasift_test_support PUBLIC CUDASIFT_CUDA)
+  target_link_libraries(cudasift_test_support PUBLIC CUDA::cudart_static)
 endif()
 
 # Builds bin/<name> from SOURCES, and from CUDA_SOURCES where the build has CUDA.
@@ -50,13 +51,11 @@ cudasift_add_tests(extractor_tests
     extractor/property_test.cpp
     extractor/repeatability_test.cpp
     extractor/tile_schedule_test.cpp
-    ${PROJECT_SOURCE_DIR}/src/sift/plan.cpp  # Again, as a shared library would hide it.
+    ${PROJECT_SOURCE_DIR}/src/extract/sift/plan.cpp  # Again, as a shared library would hide it.
   CUDA_SOURCES
     extractor/streams_test.cpp
 )
-target_include_directories(extractor_tests PRIVATE ${PROJECT_SOURCE_DIR}/src)
 
-find_package(OpenCV REQUIRED COMPONENTS stitching)
 cudasift_add_tests(opencv_tests SOURCES opencv/conversions_test.cpp opencv/drop_in_test.cpp)
 target_link_libraries(opencv_tests PRIVATE opencv_stitching)
 
@@ -76,7 +75,6 @@ if(CUDASIFT_CUDA)
   add_dependencies(program_tests example_graph_replay example_stream_pipeline)
 endif()
 
-find_package(Eigen3 3.4 REQUIRED NO_MODULE)
 cudasift_add_tests(matching_tests
   SOURCES
     matching/homography_test.cpp
@@ -87,6 +85,9 @@ cudasift_add_tests(matching_tests
     matching/streams_test.cpp
 )
 target_link_libraries(matching_tests PRIVATE Eigen3::Eigen)
+if(NOT BUILD_SHARED_LIBS)  # These call what a shared library hides.
+  add_subdirectory(runtime)
+endif()
 add_subdirectory(dispatch)
 add_subdirectory(colmap)
 if(CUDASIFT_BUILD_PYTHON)

@@ -1,12 +1,10 @@
 #include "bench/extraction.hpp"
 
 #include <cudasift/error.hpp>
-#include <cudasift/extractor.hpp>
 #include <cudasift/opencv.hpp>
 
-#include "common/opencv_sift.hpp"
-#include "common/parity.hpp"
-#include "common/work_stream.hpp"
+#include "bench/opencv_sift.hpp"
+#include "bench/parity.hpp"
 
 namespace cudasift::demo {
 namespace {
@@ -33,7 +31,7 @@ double time_enqueued(const BenchSetup& setup, Extractor& extractor, const Image&
   constexpr std::size_t kFrames = 4;
   // A caller does not know the count beforehand, and leaves room.
   const int capacity = count + count / 4 + 1;
-  const WorkStream stream(setup.device);
+  const DeviceStream stream(setup.device);
   std::vector<Frame> frames;
   while (frames.size() < kFrames) frames.emplace_back(image, mask, capacity, setup.device, memory);
 
@@ -95,13 +93,22 @@ void compare_with_opencv(const BenchSetup& setup, const Image& image, const cv::
 
 }  // namespace
 
+void reserve_for(Extractor& extractor, const ImageView& image) {
+  const DeviceFeatures probe(0, extractor.device());
+  for (FeatureCounts counts{0, 0, Status::overflow}; counts.status == Status::overflow;
+       counts = probe.counts()) {
+    extractor.reserve(image.width, image.height, 2 * counts.found);
+    extractor.extract_async(image, probe);
+  }
+}
+
 Json measure_extraction(const BenchSetup& setup, const Image& image, const cv::Mat& mask) {
   const ImageView view = image.view();
   Extractor extractor(setup.options, setup.device);
   const std::size_t whole = extractor.workspace_bytes(view.width, view.height);
   // Only the waiting call works in stripes.
   const bool striped = setup.options.memory_limit > 0 && whole > setup.options.memory_limit;
-  if (!striped) extractor.reserve(view.width, view.height);
+  if (!striped) reserve_for(extractor, view);
   const auto workspace = static_cast<double>(striped ? setup.options.memory_limit : whole);
 
   Features features;
@@ -128,8 +135,7 @@ Json measure_extraction(const BenchSetup& setup, const Image& image, const cv::M
 
 double time_on_device(const BenchSetup& setup, const Image& image, const cv::Mat& mask, int count) {
   Extractor extractor(setup.options, setup.device);
-  extractor.extract(image.view(), mask_view(mask));  // Grows to whatever the image needs.
-  extractor.reserve(image.pixels.cols, image.pixels.rows);
+  reserve_for(extractor, image.view());
   return time_enqueued(setup, extractor, image, mask, count, Memory::device);
 }
 

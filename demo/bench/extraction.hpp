@@ -3,11 +3,20 @@
 #include <cudasift/device.hpp>
 #include <cudasift/options.hpp>
 
+#include <cudasift/extractor.hpp>
+#include <cudasift/stream.hpp>
 #include "bench/table.hpp"
 #include "bench/timing.hpp"
-#include "common/image_file.hpp"
+
+#include "bench/views.hpp"
+#include "io/image_file.hpp"
 
 namespace cudasift::demo {
+
+using io::Image;
+
+/// Makes room for all of the image's features, however dense they are.
+void reserve_for(Extractor& extractor, const ImageView& image);
 
 /// What every measurement of one run shares.
 struct BenchSetup {

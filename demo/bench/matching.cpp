@@ -4,12 +4,9 @@
 #include <opencv2/features2d.hpp>
 #include <opencv2/imgproc.hpp>
 
-#include <cudasift/extractor.hpp>
-
-#include "common/epipolar.hpp"
-#include "common/opencv_sift.hpp"
-#include "common/outline.hpp"
-#include "common/work_stream.hpp"
+#include "bench/opencv_sift.hpp"
+#include "collection/epipolar.hpp"
+#include "drawing/outline.hpp"
 
 namespace cudasift::demo {
 namespace {
@@ -40,7 +37,7 @@ std::vector<Match> opencv_match(const cv::Mat& query, const cv::Mat& train) {
   return matches;
 }
 
-void opencv_fit(const MatchEnds& ends) {
+void opencv_fit(const collection::MatchEnds& ends) {
   const HomographyOptions ours;
   if (ends.a.size() < 4) return;
   cv::findHomography(ends.a, ends.b, cv::USAC_MAGSAC, ours.threshold, cv::noArray(),
@@ -51,7 +48,7 @@ void opencv_fit(const MatchEnds& ends) {
 void time_calls(const BenchSetup& setup, const std::function<void(Stream)>& enqueue,
                 const std::function<void()>& waiting, Json& row) {
   if (setup.device.is_cuda()) {
-    const WorkStream stream(setup.device);
+    const DeviceStream stream(setup.device);
     row["device_ms"] = median_milliseconds(setup.effort, [&] {
       enqueue(stream);
       stream.wait();
@@ -152,7 +149,7 @@ Json measure_fit(const BenchSetup& setup, int count, int inlier_percent) {
       [&] { fit = estimator.homography(from, to, list); }, row);
   row["inliers"] = fit ? fit->inlier_count : 0;
   if (setup.with_opencv) {
-    const MatchEnds ends(from.keypoints, to.keypoints, list);
+    const collection::MatchEnds ends(from.keypoints, to.keypoints, list);
     time_opencv(
         setup, [&] { opencv_fit(ends); }, row);
   }
@@ -201,7 +198,7 @@ Json measure_pair(const BenchSetup& setup, const Image& image) {
   const DeviceFeatures b(capacity, setup.device);
   const DeviceMatches matches(capacity, setup.device);
   const DeviceHomography model(capacity, setup.device);
-  extractor.reserve(size.width, size.height);
+  for (const ImageView& view : {image.view(), warped.view()}) reserve_for(extractor, view);
   matcher.reserve(capacity, capacity);
   estimator.reserve(capacity);
   const auto enqueue = [&](Stream stream) {

@@ -7,8 +7,8 @@
 
 #include <opencv2/imgcodecs.hpp>
 
-#include "common/image_folder.hpp"
-#include "common/parallel.hpp"
+#include "io/image_folder.hpp"
+#include "runtime/thread_pool.hpp"
 
 namespace cudasift::demo {
 namespace {
@@ -100,15 +100,15 @@ void print_throughput(const Json& rows) {
 
 double time_decoding(const std::filesystem::path& folder, int threads) {
   const Stopwatch watch;
-  const ImageListing listing = list_images(folder);
+  const io::ImageListing listing = io::list_images(folder);
   if (!listing.errors.empty()) throw FileError(listing.errors.front());
-  parallel_while(listing.images.size(), threads, [&](std::size_t index) {
-    const std::filesystem::path file = folder / listing.images[index];
-    if (cv::imread(file, cv::IMREAD_GRAYSCALE | cv::IMREAD_ANYDEPTH).empty()) {
-      throw FileError(file, "cannot be decoded");
-    }
-    return true;
-  });
+  cpu::ThreadPool(threads).for_each(
+      static_cast<int>(listing.images.size()), [&](int index, int /*worker*/) {
+        const std::filesystem::path file = folder / listing.images[index];
+        if (cv::imread(file, cv::IMREAD_GRAYSCALE | cv::IMREAD_ANYDEPTH).empty()) {
+          throw FileError(file, "cannot be decoded");
+        }
+      });
   return watch.seconds();
 }
 

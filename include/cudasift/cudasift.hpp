@@ -10,3 +10,4 @@
 #include <cudasift/image.hpp>
 #include <cudasift/matcher.hpp>
 #include <cudasift/options.hpp>
+#include <cudasift/stream.hpp>

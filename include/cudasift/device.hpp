@@ -51,8 +51,9 @@ struct DeviceInfo {
   int compute_capability = 0;    ///< 90 for 9.0; 0 for the CPU.
 };
 
-/// Every GPU. Empty with no GPU, no driver, or a build without CUDA; a driver that is too old
-/// throws DeviceUnavailable. Creates no context.
+/// Every GPU, but for cards below compute capability 7.5 beside a newer one. Empty with no GPU, no
+/// driver, or a build without CUDA; a driver that is too old throws DeviceUnavailable. Creates no
+/// context.
 CUDASIFT_API std::vector<Device> cuda_devices();
 
 /// Creates no context.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
 #include <memory>
 #include <vector>
 
@@ -10,6 +11,10 @@
 #include <cudasift/options.hpp>
 
 namespace cudasift {
+
+/// Gives memory that the device can write, with a capacity of at least `count` features. Its
+/// `counts` may be null.
+using FeaturesAllocator = std::function<FeaturesView(int count)>;
 
 /// Finds and describes SIFT features on one device. One thread at a time may call an extractor;
 /// separate extractors are independent. docs/streams.md has the whole contract.
@@ -35,7 +40,7 @@ class CUDASIFT_API Extractor {
   /// `max_features`; 0 means 0.05 a pixel. Never shrinks. May block the device.
   void reserve(int width, int height, int capacity = 0);
   /// The same in the caller's memory, which replaces any earlier workspace: `workspace_bytes` on
-  /// this device, aligned to 256. A waiting call that needs more moves to memory of its own.
+  /// this device, aligned to 256. A waiting call that needs more takes memory of its own.
   void reserve(int width, int height, int capacity, void* workspace, std::size_t bytes);
   /// What `reserve` needs on the device.
   std::size_t workspace_bytes(int width, int height, int capacity = 0) const;
@@ -52,6 +57,19 @@ class CUDASIFT_API Extractor {
   /// gets zeros.
   std::vector<Descriptor> describe(const ImageView& image, const std::vector<Keypoint>& keypoints,
                                    Stream stream = nullptr);
+
+  /// Waiting calls that leave their result on the device. `output` is replaced by a larger one if
+  /// it is too small.
+  void extract_into(const ImageView& image, const MaskView& mask, DeviceFeatures& output,
+                    Stream stream = nullptr);
+  /// `allocate` is called once, as soon as the number of features is known.
+  void extract_into(const ImageView& image, const MaskView& mask, const FeaturesAllocator& allocate,
+                    Stream stream = nullptr);
+  void detect_into(const ImageView& image, const MaskView& mask, const FeaturesAllocator& allocate,
+                   Stream stream = nullptr);
+  /// Reserves for the image if `memory_limit` allows that, and is then `describe_async`. Otherwise
+  /// it works in stripes, and waits.
+  void describe_into(const ImageView& image, const FeaturesView& features, Stream stream = nullptr);
 
   /// Detects alone where `output.descriptors` is null.
   void extract_async(const ImageView& image, const FeaturesView& output, Stream stream = nullptr);

@@ -23,7 +23,8 @@ struct CUDASIFT_API PointsView {
   const float* data = nullptr;
   int rows = 0;
   std::size_t pitch = 0;  ///< Bytes from one row to the next, a multiple of 4; 0 for packed pairs.
-  Memory memory = Memory::host;  ///< As in ImageView.
+  Memory memory = Memory::host;    ///< As in ImageView.
+  const Status* status = nullptr;  ///< As in DescriptorsView.
 };
 
 struct CUDASIFT_API HomographyOptions {
@@ -40,13 +41,15 @@ struct CUDASIFT_API HomographyOptions {
   void validate() const;
 };
 
-/// What an enqueuing call writes. With no model, all but `match_count` is zero.
+/// What an enqueuing call writes. With no model, all but `match_count` and `status` is zero.
 struct HomographyModel {
   /// Row by row; takes (x, y, 1) in A to B. The last entry is 1, unless it has to be 0.
   std::array<double, 9> b_from_a{};
   std::int32_t match_count = 0;
   std::int32_t inlier_count = 0;
   float residual = 0;  ///< The root mean square of the inliers' errors, in B's pixels.
+  /// `overflow` where nothing could be fitted because an extraction overflowed.
+  Status status = Status::complete;
 
   bool found() const noexcept { return inlier_count > 0; }
 };
@@ -73,7 +76,7 @@ class CUDASIFT_API DeviceHomography {
   HomographyView view() const noexcept;
   operator HomographyView() const noexcept { return view(); }
 
-  /// Waits for `stream`.
+  /// Waits for `stream`. Throws Error after an overflow.
   std::optional<Homography> download(Stream stream = nullptr) const;
 
  private:

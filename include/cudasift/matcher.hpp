@@ -32,6 +32,8 @@ struct CUDASIFT_API DescriptorsView {
   /// How many of the rows are in use, read on the device when the work runs. Null for all.
   const std::int32_t* count = nullptr;
   Memory memory = Memory::host;  ///< As in ImageView.
+  /// That of the extraction, if there was one. An overflow is passed on to the matches.
+  const Status* status = nullptr;
 };
 
 struct Match {
@@ -68,6 +70,8 @@ struct MatchesView {
   std::int32_t* count = nullptr;
   int capacity = 0;              ///< Rows in `matches`.
   Memory memory = Memory::host;  ///< As in ImageView.
+  /// `overflow` where the list is empty because an extraction overflowed. May be null.
+  Status* status = nullptr;
 };
 
 /// Room for the neighbours of each query. For a GPU: device, pinned or managed memory.
@@ -75,6 +79,7 @@ struct NeighboursView {
   Neighbours* neighbours = nullptr;
   int capacity = 0;              ///< Rows in `neighbours`.
   Memory memory = Memory::host;  ///< As in ImageView.
+  Status* status = nullptr;      ///< As in MatchesView.
 };
 
 /// Owns the memory behind a MatchesView.
@@ -86,7 +91,7 @@ class CUDASIFT_API DeviceMatches {
   MatchesView view() const noexcept;
   operator MatchesView() const noexcept { return view(); }
 
-  /// Waits for `stream` and copies the rows written.
+  /// Waits for `stream` and copies the rows written. Throws Error after an overflow.
   std::vector<Match> download(Stream stream = nullptr) const;
   /// Replaces the contents, after the work on `stream`, and waits for that stream.
   void upload(const std::vector<Match>& matches, Stream stream = nullptr);
@@ -114,7 +119,7 @@ class CUDASIFT_API Matcher {
   /// Makes room for views with up to these `rows`. Never shrinks. May block the device.
   void reserve(int query_rows, int train_rows);
   /// The same in the caller's memory, which replaces any earlier workspace: `workspace_bytes` on
-  /// this device, aligned to 256. A waiting call that needs more moves to memory of its own.
+  /// this device, aligned to 256. A waiting call that needs more takes memory of its own.
   void reserve(int query_rows, int train_rows, void* workspace, std::size_t bytes);
   /// What `reserve` needs on the device.
   std::size_t workspace_bytes(int query_rows, int train_rows) const;

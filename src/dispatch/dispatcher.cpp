@@ -4,8 +4,7 @@
 #include <atomic>
 #include <utility>
 
-#include "core/handover.hpp"
-#include "core/require.hpp"
+#include "base/require.hpp"
 #include "dispatch/scheduler.hpp"
 #include "dispatch/worker.hpp"
 
@@ -47,6 +46,13 @@ std::size_t checked_capacity(int capacity, std::size_t all_lanes) {
   return capacity > 0 ? capacity : 2 * all_lanes;
 }
 
+// The GPU whose device or managed memory holds `pointer`.
+std::optional<Device> holder(const void* pointer) {
+  const gpu::Location found = gpu::locate(pointer);
+  if (found.memory != Memory::device && found.memory != Memory::managed) return std::nullopt;
+  return Device::cuda(found.device);
+}
+
 // One image on its way from `submit` to its future.
 struct Submission {
   void finish(const std::exception_ptr& error) {
@@ -56,7 +62,7 @@ struct Submission {
   }
 
   Request request;
-  gpu::StreamMark pixels_ready;  // Null if they are ready now.
+  std::optional<gpu::Event> pixels_ready;  // Empty if they are ready now.
   Features features;
   std::promise<Features> promise;
 };
@@ -90,7 +96,7 @@ struct Dispatcher::State {
   }
 
   // Only devices of one kind give the same bytes. Null where `owner` has no such peer.
-  Recruit recruit_for(int owner) {
+  OfferRound offer_for(int owner) {
     if (std::count(kinds.begin(), kinds.end(), kinds[owner]) == 1) return nullptr;
     return [this, owner](const std::shared_ptr<SharedRound>& round) {
       const auto help = [this, round](int worker) {
@@ -106,26 +112,30 @@ struct Dispatcher::State {
   // The GPU that holds the request's memory, if one does. Also marks the work that it must follow.
   std::optional<Device> place(Submission& submission, Stream stream) const {
     if (!devices.front().is_cuda()) return std::nullopt;
-    std::optional<int> holder = gpu::holder(submission.request.image.data);
-    if (!holder) holder = gpu::holder(submission.request.mask.data);
-    std::optional<Device> home;
-    if (holder) {
-      home = Device::cuda(*holder);
+    std::optional<Device> home = holder(submission.request.image.data);
+    if (!home) home = holder(submission.request.mask.data);
+    if (home) {
       require(count(*home) > 0, "image or mask is on ", home->to_string(),
               ", which is not among the dispatcher's devices");
     }
-    if (holder || stream != nullptr) submission.pixels_ready = gpu::mark(stream, holder);
+    if (home || stream != nullptr) {
+      const int device = home ? home->index() : gpu::current_device();
+      const gpu::DeviceScope scope(device);
+      require(!gpu::is_capturing(stream),
+              "stream is being captured; a dispatcher cannot join a graph");
+      gpu::Event& ready = submission.pixels_ready.emplace(device);
+      ready.precede(stream, scope);  // Refuses a stream of another context.
+      ready.record(stream);
+    }
     return home;
   }
 
   dispatch::Task make_task(const std::shared_ptr<Submission>& submission, Stream stream) {
     const std::optional<Device> home = place(*submission, stream);
     const auto run = [this, submission, home](int worker) {
-      if (submission->pixels_ready) {
-        gpu::wait_for(submission->pixels_ready, devices[worker].index());
-      }
-      const Recruit recruit = home ? nullptr : recruit_for(worker);
-      submission->features = workers[worker]->extract(submission->request, recruit);
+      if (submission->pixels_ready) submission->pixels_ready->wait();
+      const OfferRound offer = home ? nullptr : offer_for(worker);
+      submission->features = workers[worker]->extract(submission->request, offer);
     };
     return {run, [submission](const auto& error) { submission->finish(error); }, home};
   }
@@ -178,10 +188,11 @@ std::vector<std::future<Features>> Dispatcher::submit(const std::vector<ImageVie
 void Dispatcher::cancel() { state_->scheduler.cancel(); }
 
 std::vector<DeviceReport> Dispatcher::report() const {
-  std::vector<DeviceReport> reports = state_->scheduler.report();
-  for (std::size_t worker = 0; worker < reports.size(); ++worker) {
-    reports[worker].lanes = state_->lanes;
-    reports[worker].stripes = state_->stripes[worker];
+  std::vector<DeviceReport> reports;
+  for (const auto& [tasks, failure] : state_->scheduler.report()) {
+    const std::size_t worker = reports.size();
+    reports.push_back(
+        {state_->devices[worker], state_->lanes, tasks, state_->stripes[worker], failure});
   }
   return reports;
 }

@@ -80,9 +80,9 @@ void Scheduler::cancel() {
   for (const Ticket& ticket : tickets) ticket.task.finish(cancelled);
 }
 
-std::vector<DeviceReport> Scheduler::report() const {
+std::vector<WorkerReport> Scheduler::report() const {
   const std::lock_guard lock(mutex_);
-  std::vector<DeviceReport> reports;
+  std::vector<WorkerReport> reports;
   reports.reserve(crews_.size());
   for (const Crew& crew : crews_) reports.push_back(crew.report);
   return reports;
@@ -117,7 +117,7 @@ void Scheduler::run(Ticket ticket, int worker) {
   Crew& crew = crews_[worker];
   --crew.load;
   if (!fault || fault->blame == Blame::task) {
-    if (!fault && !ticket.task.helper) ++crew.report.images;
+    if (!fault && !ticket.task.helper) ++crew.report.tasks;
     settle(lock, false);
     return ticket.task.finish(fault ? fault->error : nullptr);
   }
@@ -145,8 +145,7 @@ void Scheduler::Crew::retire(const std::exception_ptr& error, const std::string&
 }
 
 bool Scheduler::Crew::suits(const Ticket& ticket) const {
-  return ticket.task.home.value_or(report.device) == report.device &&
-         ticket.task.helper.value_or(index) == index;
+  return ticket.task.home.value_or(device) == device && ticket.task.helper.value_or(index) == index;
 }
 
 bool Scheduler::Crew::may_run(const Ticket& ticket) const {

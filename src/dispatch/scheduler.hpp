@@ -12,7 +12,7 @@
 #include <thread>
 #include <vector>
 
-#include <cudasift/dispatcher.hpp>
+#include <cudasift/device.hpp>
 
 namespace cudasift::dispatch {
 
@@ -24,8 +24,13 @@ struct Task {
   std::function<void(const std::exception_ptr&)> finish;
   /// The only device that can do it, if there is such a one. It must be in the list.
   std::optional<Device> home;
-  /// For help that one worker is asked to give. Such a task counts as no image.
+  /// For help that one worker is asked to give. Such a task is not counted.
   std::optional<int> helper = std::nullopt;
+};
+
+struct WorkerReport {
+  std::size_t tasks = 0;               ///< How many it has finished.
+  std::optional<std::string> failure;  ///< Why it was retired, if it was.
 };
 
 struct WorkerHooks {
@@ -52,8 +57,7 @@ class Scheduler {
   void interpose(Task task);
   /// Finishes the waiting tasks with Cancelled.
   void cancel();
-  /// Leaves the lanes and the stripes at 0.
-  std::vector<DeviceReport> report() const;
+  std::vector<WorkerReport> report() const;
 
  private:
   struct Crew;
@@ -61,14 +65,14 @@ class Scheduler {
   struct Ticket {
     Task task;
     std::vector<const Crew*> failed_on;
-    std::exception_ptr error;  // Of its last run.
+    std::exception_ptr error;  // What its last run threw.
   };
   using Tickets = std::list<Ticket>;
 
   /// The threads of one worker.
   struct Crew {
-    Crew(int worker, Device device, int size)
-        : index(worker), threads(size), report{device, 0, 0, 0, {}} {}
+    Crew(int worker, Device its_device, int size)
+        : index(worker), device(its_device), threads(size) {}
 
     void retire(const std::exception_ptr& error, const std::string& message);
     bool suits(const Ticket& ticket) const;
@@ -76,12 +80,13 @@ class Scheduler {
     bool has_free_thread() const { return started && !failure && load < threads; }
 
     int index;
+    Device device;
     int threads;
-    DeviceReport report;
+    WorkerReport report;
     bool started = false;
     std::exception_ptr failure;
     int load = 0;      // Tasks that are assigned or running: at most one a thread.
-    Tickets assigned;  // Until one of its threads wakes.
+    Tickets assigned;  // They wait here until one of its threads wakes.
     std::condition_variable has_work;
   };
 

@@ -12,30 +12,31 @@
 
 namespace cudasift::dispatch {
 
-/// Lends workspaces that together never hold more than a budget of equal shares. With a share for
-/// each lane, images that need two shares run on half as many lanes, and so on down to one.
-template <class Workspace>
+/// Lends items, such as extractors with their memory, that together never hold more than a budget
+/// of equal shares. With a share for each lane, images that need two shares run on half as many
+/// lanes, and so on down to one.
+template <class Item>
 class SharedBudget {
  public:
-  /// Freeing blocks the device, so a workspace that is too large is kept for this many uses.
+  /// Freeing blocks the device, so an item that is too large is kept for this many uses.
   static constexpr int kPatience = 64;
 
-  /// `make` builds a workspace that stays within the given number of shares.
-  SharedBudget(int shares, std::function<std::unique_ptr<Workspace>(int shares)> make)
+  /// `make` builds an item that stays within the given number of shares.
+  SharedBudget(int shares, std::function<std::unique_ptr<Item>(int shares)> make)
       : make_(std::move(make)), free_shares_(shares) {}
 
-  /// Returns `work(workspace)`, for a workspace of at least `shares`, and waits for one if need be.
+  /// Returns `work(item)`, for an item of at least `shares`, and waits for one if need be.
   template <class Work>
   auto use(int shares, const Work& work) {
     Loan loan(*this, shares);
-    return work(loan.workspace());
+    return work(loan.item());
   }
 
  private:
   struct Entry {
     int shares;
-    int wasteful_uses = 0;  // In a row.
-    std::unique_ptr<Workspace> workspace;
+    int wasteful_uses = 0;  // Uses in a row that needed fewer shares than it holds.
+    std::unique_ptr<Item> item;
   };
 
   struct Borrower {
@@ -53,9 +54,9 @@ class SharedBudget {
     Loan& operator=(const Loan&) = delete;
     ~Loan() { budget_.give_back(std::move(entry_)); }
 
-    Workspace& workspace() {
-      if (!entry_.workspace) entry_.workspace = budget_.make_(entry_.shares);
-      return *entry_.workspace;
+    Item& item() {
+      if (!entry_.item) entry_.item = budget_.make_(entry_.shares);
+      return *entry_.item;
     }
 
    private:
@@ -99,9 +100,9 @@ class SharedBudget {
   }
 
   void give_back(Entry entry) {
-    if (entry.wasteful_uses >= kPatience) entry.workspace.reset();
+    if (entry.wasteful_uses >= kPatience) entry.item.reset();
     const std::lock_guard lock(mutex_);
-    if (entry.workspace) {
+    if (entry.item) {
       idle_.push_front(std::move(entry));
     } else {
       free_shares_ += entry.shares;
@@ -109,7 +110,7 @@ class SharedBudget {
     serve();
   }
 
-  const std::function<std::unique_ptr<Workspace>(int)> make_;
+  const std::function<std::unique_ptr<Item>(int)> make_;
   std::mutex mutex_;
   std::deque<Borrower*> line_;
   int free_shares_;

@@ -3,14 +3,14 @@
 #include <algorithm>
 #include <cstring>
 
-#include "core/handover.hpp"
-#include "sift/grey.hpp"
+#include "extract/sift/grey.hpp"
+#include "runtime/gpu.hpp"
 
 namespace cudasift::dispatch {
 
 ImageView Staging::stage(const ImageView& given) {
   constexpr std::size_t kMostPinnedBytes = std::size_t{64} << 20;
-  if (!device_.is_cuda() || !gpu::is_pageable(given.data)) return given;
+  if (!device_.is_cuda() || gpu::locate(given.data).memory != Memory::host) return given;
   ImageView image = given;
   const std::size_t row_bytes = sift::row_bytes(image);
   const std::size_t bytes = row_bytes * image.height;

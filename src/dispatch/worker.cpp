@@ -4,7 +4,7 @@
 
 #include <cudasift/error.hpp>
 
-#include "core/memory_limit.hpp"
+#include "runtime/memory_limit.hpp"
 
 namespace cudasift::dispatch {
 
@@ -12,48 +12,51 @@ Worker::Worker(const Options& options, Device device, int lanes, int namesakes)
     : gauge_(options, device.is_cuda() ? device : Device::cpu(1)),
       device_(device),
       lanes_(lanes),
-      share_bytes_(std::max<std::size_t>(memory_limit(options, device) / namesakes / lanes_, 1)),
+      share_bytes_(std::max<std::size_t>(
+          (options.memory_limit > 0 ? options.memory_limit : default_memory_limit(device)) /
+              namesakes / lanes_,
+          1)),
       stagings_(lanes * threads_per_lane(device),
                 [device](int /*shares*/) { return std::make_unique<Staging>(device); }),
-      engines_(lanes_, [this](int shares) { return make_engine(shares); }) {}
+      lane_extractors_(lanes_, [this](int shares) { return make_lane(shares); }) {}
 
-Features Worker::extract(const Request& request, const Recruit& recruit) {
-  Job job = make_job(gauge_.options(), device_, request.image, request.mask);
+Features Worker::extract(const Request& request, const OfferRound& offer) {
+  Job job = make_job(gauge_.options(), request.image, request.mask, !request.detect_only);
   return stagings_.use(1, [&](Staging& staging) {
     job.image = staging.stage(job.image);
-    return extract(job, !request.detect_only, recruit);
+    return extract(job, offer);
   });
 }
 
-Features Worker::extract(const Job& job, bool with_descriptors, const Recruit& recruit) {
-  const auto run = [&](Engine& engine) {
-    return engine.extract(job, with_descriptors, engine.private_stream(), recruit);
+Features Worker::extract(const Job& job, const OfferRound& offer) {
+  const auto run = [&](BoundedExtractor& lane) {
+    return lane.extract(job, lane.private_stream(), offer);
   };
   const int shares = shares_for(job.plan);
   try {
-    return engines_.use(shares, run);
+    return lane_extractors_.use(shares, run);
   } catch (const OutOfMemory&) {
     if (shares == lanes_) throw;
   }
   // Taking every share frees the other lanes' workspaces, which may make the room.
-  return engines_.use(lanes_, run);
+  return lane_extractors_.use(lanes_, run);
 }
 
 void Worker::help(SharedRound& round, std::atomic<std::size_t>& done) {
   if (!round.is_open()) return;  // Taking every share would free the lanes' workspaces for nothing.
-  engines_.use(lanes_, [&](Engine& engine) {
+  lane_extractors_.use(lanes_, [&](BoundedExtractor& lane) {
     round.help([&](const Part& part) {
-      Features features = engine.help(part);
+      Features features = lane.help(part);
       ++done;
       return features;
     });
   });
 }
 
-std::unique_ptr<Engine> Worker::make_engine(int shares) const {
+std::unique_ptr<BoundedExtractor> Worker::make_lane(int shares) const {
   Options options = gauge_.options();
   options.memory_limit = shares * share_bytes_;
-  return std::make_unique<Engine>(options, device_);
+  return std::make_unique<BoundedExtractor>(options, device_);
 }
 
 int Worker::shares_for(const sift::Plan& plan) const {

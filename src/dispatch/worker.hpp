@@ -6,9 +6,9 @@
 
 #include <cudasift/dispatcher.hpp>
 
-#include "core/engine.hpp"
 #include "dispatch/shared_budget.hpp"
 #include "dispatch/staging.hpp"
+#include "extract/bounded_extractor.hpp"
 
 namespace cudasift::dispatch {
 
@@ -23,21 +23,22 @@ class Worker {
   Worker(const Options& options, Device device, int lanes, int namesakes);
 
   /// Waits for a free lane. The pixels must be ready to read.
-  Features extract(const Request& request, const Recruit& recruit);
+  Features extract(const Request& request, const OfferRound& offer);
   /// Takes a share of another worker's stripes, and counts them in `done`.
   void help(SharedRound& round, std::atomic<std::size_t>& done);
 
  private:
-  Features extract(const Job& job, bool with_descriptors, const Recruit& recruit);
-  std::unique_ptr<Engine> make_engine(int shares) const;
+  Features extract(const Job& job, const OfferRound& offer);
+  std::unique_ptr<BoundedExtractor> make_lane(int shares) const;
   int shares_for(const sift::Plan& plan) const;
 
-  const Engine gauge_;  // Never extracts: it loads the kernels and tells each image's need.
+  const BoundedExtractor
+      gauge_;  // Never extracts: it loads the kernels and tells each image's need.
   const Device device_;
   const int lanes_;
   const std::size_t share_bytes_;
   SharedBudget<Staging> stagings_;
-  SharedBudget<Engine> engines_;
+  SharedBudget<BoundedExtractor> lane_extractors_;
 };
 
 }  // namespace cudasift::dispatch

@@ -3,19 +3,25 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/arena.hpp"
-#include "core/require.hpp"
-#include "core/runner.hpp"
-#include "geometry/backend.hpp"
+#include "base/arena.hpp"
+#include "base/require.hpp"
+#include "geometry/fitter.hpp"
+#include "runtime/call.hpp"
 
 namespace cudasift {
 namespace {
 
 constexpr int kMaxHypotheses = 1 << 24;
-constexpr int kMaxMinInliers = 1000;  // Well within the subset on which support is counted.
+constexpr int kMaxMinInliers = 1000;
 constexpr std::size_t kPointBytes = 2 * sizeof(float);
 
-struct Workspace {
+// What a workspace has room for.
+struct ListSizes {
+  int matches = 0;
+  int pageable_points = 0;
+};
+
+struct FitArrays {
   std::byte* staged_a;
   std::byte* staged_b;
   std::byte* staged_matches;
@@ -23,15 +29,38 @@ struct Workspace {
   std::size_t bytes;
 };
 
-struct Inputs {
-  Input a;
-  Input b;
-  Input matches;
+struct Lists {
+  Table a;
+  Table b;
+  Table matches;
 
-  int pageable_points() const {
-    return std::max(a.pageable ? a.rows.capacity : 0, b.pageable ? b.rows.capacity : 0);
+  ListSizes sizes() const {
+    return {matches.rows.capacity,
+            std::max(a.is_pageable ? a.rows.capacity : 0, b.is_pageable ? b.rows.capacity : 0)};
   }
 };
+
+ListSizes checked_sizes(int matches, int pageable_points) {
+  return {checked_rows(matches, "matches"), checked_rows(pageable_points, "pageable_points")};
+}
+
+Lists check_lists(Call& call, const PointsView& a, const PointsView& b,
+                  const MatchesView& matches) {
+  const auto check_points = [&](const PointsView& view, const char* name) {
+    return call.input({view.data, view.pitch, view.rows, nullptr, view.status}, kPointBytes,
+                      alignof(float), view.memory, name);
+  };
+  return {check_points(a, "a"), check_points(b, "b"),
+          call.input({matches.matches, 0, matches.capacity, matches.count, matches.status},
+                     sizeof(Match), alignof(Match), matches.memory, "matches")};
+}
+
+std::unique_ptr<geometry::Fitter> make_fitter(Device device) {
+  if constexpr (gpu::kIsBuilt) {
+    if (device.is_cuda()) return geometry::make_cuda_fitter(device.index());
+  }
+  return geometry::make_cpu_fitter(device.threads());
+}
 
 }  // namespace
 
@@ -46,53 +75,28 @@ void HomographyOptions::validate() const {
 
 struct HomographyEstimator::State {
   State(const HomographyOptions& fit_options, Device device)
-      : options(fit_options),
-        runner(device),
-        backend(device.is_cuda() ? geometry::make_cuda_backend(device.index())
-                                 : geometry::make_cpu_backend(device.threads())) {}
+      : options(fit_options), workspace(device), fitter(make_fitter(device)) {}
 
-  Workspace lay_out(void* base, int matches, int points) const {
-    Arena arena(base);
-    return {arena.take<std::byte>(runner.staging_bytes(points, kPointBytes)),
-            arena.take<std::byte>(runner.staging_bytes(points, kPointBytes)),
-            arena.take<std::byte>(runner.staging_bytes(matches, sizeof(Match))),
-            arena.take<std::byte>(geometry::scratch_bytes(matches)), arena.used()};
+  FitArrays lay_out(ListSizes sizes, void* memory = nullptr) const {
+    const std::size_t staged = workspace.device().is_cuda() ? 1 : 0;
+    Arena arena(memory);
+    return {arena.take<std::byte>(staged * sizes.pageable_points * kPointBytes),
+            arena.take<std::byte>(staged * sizes.pageable_points * kPointBytes),
+            arena.take<std::byte>(staged * sizes.matches * sizeof(Match)),
+            arena.take<std::byte>(geometry::scratch_bytes(sizes.matches)), arena.used()};
   }
 
-  void reserve(int matches, int points) {
-    if (runner.workspace() != nullptr && matches <= match_rows && points <= point_rows) return;
-    matches = std::max(matches, match_rows);
-    points = std::max(points, point_rows);
-    runner.allocate(lay_out(nullptr, matches, points).bytes);
-    match_rows = matches;
-    point_rows = points;
-  }
-
-  Inputs check(const PointsView& a, const PointsView& b, const MatchesView& matches) const {
-    const auto check_points = [&](const PointsView& view, const char* name) {
-      return runner.check_input({view.data, view.pitch, view.rows}, kPointBytes, alignof(float),
-                                view.memory, name);
-    };
-    return {check_points(a, "a"), check_points(b, "b"),
-            runner.check_input({matches.matches, 0, matches.capacity, matches.count}, sizeof(Match),
-                               alignof(Match), matches.memory, "matches")};
-  }
-
-  void enqueue(const Inputs& inputs, const HomographyView& output, Stream stream) {
-    const Workspace workspace = lay_out(runner.workspace(), match_rows, point_rows);
-    runner.enqueue("cudasift::homography", stream, [&] {
-      backend->fit({runner.stage(inputs.a, workspace.staged_a, stream),
-                    runner.stage(inputs.b, workspace.staged_b, stream),
-                    runner.stage(inputs.matches, workspace.staged_matches, stream)},
-                   options, workspace.scratch, output, stream);
-    });
+  void write(const Lists& lists, void* memory, const HomographyView& output, const Call& call) {
+    const FitArrays arrays = lay_out(lists.sizes(), memory);
+    fitter->fit({call.stage(lists.a, arrays.staged_a), call.stage(lists.b, arrays.staged_b),
+                 call.stage(lists.matches, arrays.staged_matches)},
+                options, arrays.scratch, output, call.stream());
   }
 
   HomographyOptions options;
-  Runner runner;
-  std::unique_ptr<geometry::Backend> backend;
-  int match_rows = 0;
-  int point_rows = 0;
+  Workspace workspace;
+  std::unique_ptr<geometry::Fitter> fitter;
+  ListSizes reserved;
 };
 
 HomographyEstimator::HomographyEstimator(const HomographyOptions& options, Device device) {
@@ -105,25 +109,24 @@ HomographyEstimator& HomographyEstimator::operator=(HomographyEstimator&&) noexc
 HomographyEstimator::~HomographyEstimator() = default;
 
 const HomographyOptions& HomographyEstimator::options() const noexcept { return state_->options; }
-Device HomographyEstimator::device() const noexcept { return state_->runner.device(); }
+Device HomographyEstimator::device() const noexcept { return state_->workspace.device(); }
 
 std::size_t HomographyEstimator::workspace_bytes(int matches, int pageable_points) const {
-  return state_
-      ->lay_out(nullptr, checked_rows(matches, "matches"),
-                checked_rows(pageable_points, "pageable_points"))
-      .bytes;
+  return state_->lay_out(checked_sizes(matches, pageable_points)).bytes;
 }
 
 void HomographyEstimator::reserve(int matches, int pageable_points) {
-  state_->reserve(checked_rows(matches, "matches"),
-                  checked_rows(pageable_points, "pageable_points"));
+  const ListSizes asked = checked_sizes(matches, pageable_points);
+  const ListSizes sizes{std::max(asked.matches, state_->reserved.matches),
+                        std::max(asked.pageable_points, state_->reserved.pageable_points)};
+  state_->workspace.reserve(state_->lay_out(sizes).bytes);
+  state_->reserved = sizes;
 }
 
 void HomographyEstimator::reserve(int matches, int pageable_points, void* workspace,
                                   std::size_t bytes) {
-  state_->runner.adopt(workspace, bytes, workspace_bytes(matches, pageable_points));
-  state_->match_rows = matches;
-  state_->point_rows = pageable_points;
+  state_->workspace.adopt(workspace, bytes, workspace_bytes(matches, pageable_points));
+  state_->reserved = {matches, pageable_points};
 }
 
 std::optional<Homography> HomographyEstimator::homography(const PointsView& a, const PointsView& b,
@@ -137,35 +140,37 @@ std::optional<Homography> HomographyEstimator::homography(const PointsView& a, c
 std::optional<Homography> HomographyEstimator::homography(const PointsView& a, const PointsView& b,
                                                           const MatchesView& matches,
                                                           Stream stream) {
-  State& state = *state_;
-  const Inputs inputs = state.check(a, b, matches);
-  state.reserve(grown_rows(state.match_rows, matches.capacity),
-                grown_rows(state.point_rows, inputs.pageable_points()));
-  Arena results(state.runner.results(kAlignment + state.match_rows));
-  const HomographyView output{results.take<HomographyModel>(1),
-                              results.take<std::uint8_t>(state.match_rows)};
-  state.enqueue(inputs, output,
-                state.runner.stream_for(stream, {inputs.a, inputs.b, inputs.matches}));
-  state.runner.wait();
-  if (!output.model->found()) return std::nullopt;
-  return Homography{*output.model, {output.inliers, output.inliers + output.model->match_count}};
+  Call call(state_->workspace, "cudasift homography", stream);
+  const Lists lists = check_lists(call, a, b, matches);
+  const auto [model, inliers] = call.collect<HomographyModel, std::uint8_t>(
+      state_->lay_out(lists.sizes()).bytes, matches.capacity,
+      [&](void* memory, HomographyModel* header, std::uint8_t* flags) {
+        state_->write(lists, memory, {header, flags}, call);
+      });
+  require_no_overflow(model->status);
+  if (!model->found()) return std::nullopt;
+  return Homography{*model, {inliers, inliers + model->match_count}};
 }
 
 void HomographyEstimator::homography_async(const PointsView& a, const PointsView& b,
                                            const MatchesView& matches, const HomographyView& output,
                                            Stream stream) {
-  State& state = *state_;
-  const Inputs inputs = state.check(a, b, matches);
-  require(state.runner.workspace() != nullptr, "an enqueuing call needs reserve first");
-  require(matches.capacity <= state.match_rows, "matches has a capacity of ", matches.capacity,
-          "; reserve was given ", state.match_rows);
-  require(inputs.pageable_points() <= state.point_rows, "a or b has ", inputs.pageable_points(),
-          " points in pageable memory; reserve was given pageable_points = ", state.point_rows);
+  Workspace& workspace = state_->workspace;
+  const ListSizes& reserved = state_->reserved;
+  Call call(workspace, "cudasift homography_async", stream);
+  const Lists lists = check_lists(call, a, b, matches);
+  require(workspace.reservation() != nullptr, "an enqueuing call needs reserve first");
+  require(matches.capacity <= reserved.matches, "matches has a capacity of ", matches.capacity,
+          "; reserve was given ", reserved.matches);
+  require(
+      lists.sizes().pageable_points <= reserved.pageable_points, "a or b has ",
+      lists.sizes().pageable_points,
+      " points in pageable memory; reserve was given pageable_points = ", reserved.pageable_points);
   require(output.capacity >= matches.capacity, "output has a capacity of ", output.capacity,
           "; it needs one flag for each of ", matches.capacity, " matches");
-  state.runner.check_output(output.model, 1, output.memory, "output.model");
-  state.runner.check_output(output.inliers, matches.capacity, output.memory, "output.inliers");
-  state.enqueue(inputs, output, stream);
+  call.output(output.model, 1, output.memory, "output.model");
+  call.output(output.inliers, matches.capacity, output.memory, "output.inliers");
+  call.enqueue([&] { state_->write(lists, workspace.reservation(), output, call); });
 }
 
 }  // namespace cudasift

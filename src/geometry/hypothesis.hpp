@@ -9,7 +9,7 @@ namespace cudasift::geometry {
 /// Four points, moved so that the last is the origin.
 struct Quadrilateral {
   Eigen::Matrix3f corners;   ///< The first three, homogeneous, as columns.
-  Eigen::Matrix3f adjugate;  ///< Of `corners`.
+  Eigen::Matrix3f adjugate;  ///< The adjugate of `corners`.
   Eigen::Array4f areas;      ///< Twice the signed area of the triangle without each point.
 
   CUDASIFT_HD explicit Quadrilateral(const Eigen::Matrix<float, 2, 4>& points) {
@@ -76,8 +76,8 @@ CUDASIFT_HD Estimate make_hypothesis(const Pairs& pairs, int index,
   return estimate;
 }
 
-/// A score above a hypothesis's number: the largest is the best. The type is that of CUDA's
-/// atomics.
+/// A score in the high word and a hypothesis's number in the low one, so the largest is the best.
+/// The type is that of CUDA's atomics.
 using Standing = unsigned long long;
 
 CUDASIFT_HD Standing make_standing(float score, int index) {

@@ -7,7 +7,7 @@
 #include <cmath>
 #include <cstdint>
 
-#include "geometry/backend.hpp"
+#include "geometry/fitter.hpp"
 
 namespace cudasift::geometry {
 

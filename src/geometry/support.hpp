@@ -87,21 +87,20 @@ CUDASIFT_HD int distinct_inliers(Team& team, const Pairs& pairs, const Estimate&
 
 template <class Team>
 CUDASIFT_HD bool is_supported(Team& team, const Pairs& pairs, const Estimate& estimate,
-                              const HomographyOptions& options) {
+                              float threshold, int min_inliers) {
   // The luckiest of millions of models stays below the default minimum plus this many means.
   constexpr float kLuck = 4;
-  const float threshold = options.threshold;
   const int lucky = static_cast<int>(kLuck * chance_inliers(team, pairs, estimate, threshold));
   const int spots =
       distinct_inliers(team, pairs, estimate, threshold, [](const Pair&) { return true; });
-  if (spots < options.min_inliers + lucky) return false;
+  if (spots < min_inliers + lucky) return false;
 
   const Flat line = dominant_line(team, pairs, estimate, threshold);
   const int spots_off_line =
       distinct_inliers(team, pairs, estimate, threshold, [&](const Pair& pair) {
         return line.squared_distance(pair.bx, pair.by) > threshold * threshold;
       });
-  return spots_off_line >= ceil_div(options.min_inliers, 3) + lucky;
+  return spots_off_line >= ceil_div(min_inliers, 3) + lucky;
 }
 
 }  // namespace cudasift::geometry

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "core/headed_buffer.hpp"
-#include "core/runner.hpp"
+#include "base/rows.hpp"
+#include "runtime/headed_buffer.hpp"
 
 namespace cudasift {
 
@@ -16,7 +16,8 @@ PointsView::PointsView(const FeaturesView& features)
     : data(reinterpret_cast<const float*>(features.keypoints)),
       rows(features.capacity),
       pitch(sizeof(Keypoint)),
-      memory(features.memory) {}
+      memory(features.memory),
+      status(features.counts != nullptr ? &features.counts->status : nullptr) {}
 
 DeviceHomography::DeviceHomography(int capacity, Device device, Memory memory)
     : capacity_(checked_rows(capacity, "a list of inlier flags")),
@@ -31,6 +32,7 @@ HomographyView DeviceHomography::view() const noexcept {
 std::optional<Homography> DeviceHomography::download(Stream stream) const {
   HomographyModel model;
   buffer_.read(&model, sizeof model, 0, stream);
+  require_no_overflow(model.status);
   if (!model.found()) return std::nullopt;
   Homography result{model, std::vector<std::uint8_t>(std::clamp(model.match_count, 0, capacity_))};
   buffer_.read(result.inliers.data(), result.inliers.size(), kHeaderBytes, stream);

@@ -3,15 +3,21 @@
 #include <algorithm>
 #include <utility>
 
-#include "core/arena.hpp"
-#include "core/require.hpp"
-#include "core/runner.hpp"
-#include "match/backend.hpp"
+#include "base/arena.hpp"
+#include "base/require.hpp"
+#include "match/searcher.hpp"
+#include "runtime/call.hpp"
 
 namespace cudasift {
 namespace {
 
-struct Workspace {
+// The rows of the two sets.
+struct SetSizes {
+  int queries = 0;
+  int trains = 0;
+};
+
+struct MatchArrays {
   std::byte* staged_query;
   std::byte* staged_train;
   match::Nearest* nearest;
@@ -20,10 +26,35 @@ struct Workspace {
   std::size_t bytes;
 };
 
-struct Inputs {
-  Input query;
-  Input train;
+struct Sets {
+  Table query;
+  Table train;
+
+  SetSizes sizes() const { return {query.rows.capacity, train.rows.capacity}; }
 };
+
+SetSizes checked_sizes(int queries, int trains) {
+  return {checked_rows(queries, "query"), checked_rows(trains, "train")};
+}
+
+Sets check_sets(Call& call, const DescriptorsView& query, const DescriptorsView& train) {
+  const auto check = [&](const DescriptorsView& view, const char* name) {
+    require(view.rows == 0 || view.depth == Depth::u8, name, " has descriptors of type ",
+            view.depth == Depth::f32 ? "f32" : "u16", "; the type must be u8");
+    require(view.rows == 0 || view.width == kDescriptorBytes, name, " has descriptors of width ",
+            view.width, "; the width must be ", kDescriptorBytes);
+    return call.input({view.data, view.pitch, view.rows, view.count, view.status}, kDescriptorBytes,
+                      1, view.memory, name);
+  };
+  return {check(query, "query"), check(train, "train")};
+}
+
+std::unique_ptr<match::Searcher> make_searcher(Device device) {
+  if constexpr (gpu::kIsBuilt) {
+    if (device.is_cuda()) return match::make_cuda_searcher(device.index());
+  }
+  return match::make_cpu_searcher(device.threads());
+}
 
 }  // namespace
 
@@ -34,112 +65,87 @@ void MatchOptions::validate() const {
 
 struct Matcher::State {
   State(const MatchOptions& match_options, Device device)
-      : options(match_options),
-        runner(device),
-        backend(device.is_cuda() ? match::make_cuda_backend(device.index())
-                                 : match::make_cpu_backend(device.threads())) {}
+      : options(match_options), workspace(device), searcher(make_searcher(device)) {}
 
   bool searches_back() const { return options.mutual || options.symmetric; }
 
-  Workspace lay_out(void* base, int queries, int trains) const {
+  MatchArrays lay_out(SetSizes sizes, void* memory = nullptr) const {
+    const auto [queries, trains] = sizes;
+    const std::size_t staged_row = workspace.device().is_cuda() ? kDescriptorBytes : 0;
     // The reverse search of the mutual check has the queries as its train set.
     const int searched = searches_back() ? std::max(queries, trains) : trains;
-    Arena arena(base);
-    return {arena.take<std::byte>(runner.staging_bytes(queries, kDescriptorBytes)),
-            arena.take<std::byte>(runner.staging_bytes(trains, kDescriptorBytes)),
+    Arena arena(memory);
+    return {arena.take<std::byte>(queries * staged_row),
+            arena.take<std::byte>(trains * staged_row),
             arena.take<match::Nearest>(queries),
             {arena.take<Match>(searches_back() ? queries : 0), arena.take<std::int32_t>(1)},
-            arena.take<std::byte>(backend->scratch_bytes(queries, searched)),
+            arena.take<std::byte>(searcher->scratch_bytes(queries, searched)),
             arena.used()};
   }
 
-  void reserve(int queries, int trains) {
-    if (runner.workspace() != nullptr && queries <= query_rows && trains <= train_rows) return;
-    queries = std::max(queries, query_rows);
-    trains = std::max(trains, train_rows);
-    runner.allocate(lay_out(nullptr, queries, trains).bytes);
-    query_rows = queries;
-    train_rows = trains;
+  match::Search search(const Sets& sets, const MatchArrays& arrays, const Call& call) {
+    const match::Search forward{{call.stage(sets.query, arrays.staged_query)},
+                                {call.stage(sets.train, arrays.staged_train)},
+                                arrays.nearest,
+                                arrays.scratch};
+    searcher->find_nearest(forward, call.stream());
+    return forward;
   }
 
-  Input check(const DescriptorsView& view, const char* name) const {
-    require(view.rows == 0 || view.depth == Depth::u8, name, " has descriptors of type ",
-            view.depth == Depth::f32 ? "f32" : "u16", "; the type must be u8");
-    require(view.rows == 0 || view.width == kDescriptorBytes, name, " has descriptors of width ",
-            view.width, "; the width must be ", kDescriptorBytes);
-    return runner.check_input({view.data, view.pitch, view.rows, view.count}, kDescriptorBytes, 1,
-                              view.memory, name);
+  void write(const Sets& sets, void* memory, const MatchesView& output, const Call& call) {
+    const MatchArrays arrays = lay_out(sets.sizes(), memory);
+    match::Search last = search(sets, arrays, call);
+    match::Filter filter{options.ratio, options.max_distance, nullptr};
+    if (searches_back()) {
+      // Only the train rows that passed are searched back, and most pairs of images have few.
+      const MatchesView& candidates = arrays.candidates;
+      searcher->select(last, filter, candidates, call.stream());
+      Rows picked = last.trains.rows;
+      picked.capacity = last.queries.rows.capacity;
+      picked.count = candidates.count;
+      last.trains = std::exchange(last.queries, {picked, candidates.matches});
+      searcher->find_nearest(last, call.stream());
+      filter = {options.symmetric ? options.ratio : 1, options.max_distance, candidates.matches};
+    }
+    searcher->select(last, filter, output, call.stream());
   }
 
-  Inputs check_async(const DescriptorsView& query, const DescriptorsView& train,
-                     int output_capacity) const {
-    const Inputs inputs{check(query, "query"), check(train, "train")};
-    require(runner.workspace() != nullptr, "an enqueuing call needs reserve first");
-    require(query.rows <= query_rows && train.rows <= train_rows, "query has ", query.rows,
-            " rows and train has ", train.rows, "; reserve was given ", query_rows, " and ",
-            train_rows);
-    require(output_capacity >= query.rows, "output has a capacity of ", output_capacity,
+  void write(const Sets& sets, void* memory, const NeighboursView& output, const Call& call,
+             std::int32_t* count = nullptr) {
+    searcher->report(search(sets, lay_out(sets.sizes(), memory), call), output, count,
+                     call.stream());
+  }
+
+  template <class View>
+  void enqueue(Call& call, const DescriptorsView& query, const DescriptorsView& train,
+               const View& output) {
+    const Sets sets = check_sets(call, query, train);
+    require(workspace.reservation() != nullptr, "an enqueuing call needs reserve first");
+    require(query.rows <= reserved.queries && train.rows <= reserved.trains, "query has ",
+            query.rows, " rows and train has ", train.rows, "; reserve was given ",
+            reserved.queries, " and ", reserved.trains);
+    require(output.capacity >= query.rows, "output has a capacity of ", output.capacity,
             "; it needs one row for each of the query's ", query.rows);
-    return inputs;
+    call.output(output.status, output.status != nullptr, output.memory, "output.status");
+    call.enqueue([&] { write(sets, workspace.reservation(), output, call); });
   }
 
-  /// Enqueues the forward search, and then `finish(search, workspace)`.
-  template <class Finish>
-  void enqueue_search(const char* name, const Inputs& inputs, Stream stream, Finish finish) {
-    const Workspace workspace = lay_out(runner.workspace(), query_rows, train_rows);
-    runner.enqueue(name, stream, [&] {
-      const match::Search search{{runner.stage(inputs.query, workspace.staged_query, stream)},
-                                 {runner.stage(inputs.train, workspace.staged_train, stream)},
-                                 workspace.nearest,
-                                 workspace.scratch};
-      backend->find_nearest(search, stream);
-      finish(search, workspace);
-    });
-  }
-
-  void enqueue_match(const Inputs& inputs, const MatchesView& output, Stream stream) {
-    enqueue_search("cudasift::match", inputs, stream, [&](auto search, const auto& workspace) {
-      match::Filter filter{options.ratio, options.max_distance, nullptr};
-      if (searches_back()) {
-        // Only the train rows that passed are searched back, and most pairs of images have few.
-        const MatchesView& candidates = workspace.candidates;
-        backend->select(search, filter, candidates, stream);
-        const Rows picked{search.trains.rows.data, search.trains.rows.pitch,
-                          search.queries.rows.capacity, candidates.count};
-        search.trains = std::exchange(search.queries, {picked, candidates.matches});
-        backend->find_nearest(search, stream);
-        filter = {options.symmetric ? options.ratio : 1, options.max_distance, candidates.matches};
-      }
-      backend->select(search, filter, output, stream);
-    });
-  }
-
-  void enqueue_neighbours(const Inputs& inputs, Neighbours* output, std::int32_t* count,
-                          Stream stream) {
-    enqueue_search("cudasift::neighbours", inputs, stream, [&](const auto& search, const auto&) {
-      backend->report(search, output, count, stream);
-    });
-  }
-
-  /// A waiting call: the rows that `enqueue(inputs, rows, count, stream)` writes.
-  template <class Row, class Enqueue>
-  std::vector<Row> collect(const DescriptorsView& query, const DescriptorsView& train,
-                           Stream stream, Enqueue enqueue) {
-    const Inputs inputs{check(query, "query"), check(train, "train")};
-    reserve(grown_rows(query_rows, query.rows), grown_rows(train_rows, train.rows));
-    Arena results(runner.results(kAlignment + query_rows * sizeof(Row)));
-    auto* count = results.take<std::int32_t>(1);
-    Row* rows = results.take<Row>(query_rows);
-    enqueue(inputs, rows, count, runner.stream_for(stream, {inputs.query, inputs.train}));
-    runner.wait();
-    return {rows, rows + *count};
+  /// A waiting call: the rows that `write_rows(sets, memory, header, rows)` enqueues.
+  template <class Row, class WriteRows>
+  std::vector<Row> collect(Call& call, const DescriptorsView& query, const DescriptorsView& train,
+                           const WriteRows& write_rows) {
+    const Sets sets = check_sets(call, query, train);
+    const auto [header, rows] =
+        call.collect<match::ListHeader, Row>(lay_out(sets.sizes()).bytes, query.rows,
+                                             [&](auto... places) { write_rows(sets, places...); });
+    require_no_overflow(header->status);
+    return {rows, rows + header->count};
   }
 
   MatchOptions options;
-  Runner runner;
-  std::unique_ptr<match::Backend> backend;
-  int query_rows = 0;
-  int train_rows = 0;
+  Workspace workspace;
+  std::unique_ptr<match::Searcher> searcher;
+  SetSizes reserved;
 };
 
 Matcher::Matcher(const MatchOptions& options, Device device) {
@@ -152,51 +158,59 @@ Matcher& Matcher::operator=(Matcher&&) noexcept = default;
 Matcher::~Matcher() = default;
 
 const MatchOptions& Matcher::options() const noexcept { return state_->options; }
-Device Matcher::device() const noexcept { return state_->runner.device(); }
+Device Matcher::device() const noexcept { return state_->workspace.device(); }
 
 std::size_t Matcher::workspace_bytes(int query_rows, int train_rows) const {
-  return state_
-      ->lay_out(nullptr, checked_rows(query_rows, "query"), checked_rows(train_rows, "train"))
-      .bytes;
+  return state_->lay_out(checked_sizes(query_rows, train_rows)).bytes;
 }
 
 void Matcher::reserve(int query_rows, int train_rows) {
-  state_->reserve(checked_rows(query_rows, "query"), checked_rows(train_rows, "train"));
+  const SetSizes asked = checked_sizes(query_rows, train_rows);
+  const SetSizes sizes{std::max(asked.queries, state_->reserved.queries),
+                       std::max(asked.trains, state_->reserved.trains)};
+  state_->workspace.reserve(state_->lay_out(sizes).bytes);
+  state_->reserved = sizes;
 }
 
 void Matcher::reserve(int query_rows, int train_rows, void* workspace, std::size_t bytes) {
-  state_->runner.adopt(workspace, bytes, workspace_bytes(query_rows, train_rows));
-  state_->query_rows = query_rows;
-  state_->train_rows = train_rows;
+  state_->workspace.adopt(workspace, bytes, workspace_bytes(query_rows, train_rows));
+  state_->reserved = {query_rows, train_rows};
 }
 
 std::vector<Match> Matcher::match(const DescriptorsView& query, const DescriptorsView& train,
                                   Stream stream) {
+  Call call(state_->workspace, "cudasift match", stream);
   return state_->collect<Match>(
-      query, train, stream, [&](const Inputs& inputs, Match* rows, std::int32_t* count, Stream on) {
-        state_->enqueue_match(inputs, {rows, count}, on);
+      call, query, train,
+      [&](const Sets& sets, void* memory, match::ListHeader* header, Match* rows) {
+        state_->write(sets, memory, MatchesView{rows, &header->count, 0, {}, &header->status},
+                      call);
       });
 }
 
 std::vector<Neighbours> Matcher::neighbours(const DescriptorsView& query,
                                             const DescriptorsView& train, Stream stream) {
+  Call call(state_->workspace, "cudasift neighbours", stream);
   return state_->collect<Neighbours>(
-      query, train, stream, [&](auto... arguments) { state_->enqueue_neighbours(arguments...); });
+      call, query, train,
+      [&](const Sets& sets, void* memory, match::ListHeader* header, Neighbours* rows) {
+        state_->write(sets, memory, {rows, 0, {}, &header->status}, call, &header->count);
+      });
 }
 
 void Matcher::match_async(const DescriptorsView& query, const DescriptorsView& train,
                           const MatchesView& output, Stream stream) {
-  const Inputs inputs = state_->check_async(query, train, output.capacity);
-  state_->runner.check_output(output.matches, query.rows, output.memory, "output.matches");
-  state_->runner.check_output(output.count, 1, output.memory, "output.count");
-  state_->enqueue_match(inputs, output, stream);
+  Call call(state_->workspace, "cudasift match_async", stream);
+  call.output(output.matches, query.rows, output.memory, "output.matches");
+  call.output(output.count, 1, output.memory, "output.count");
+  state_->enqueue(call, query, train, output);
 }
 
 void Matcher::neighbours_async(const DescriptorsView& query, const DescriptorsView& train,
                                const NeighboursView& output, Stream stream) {
-  const Inputs inputs = state_->check_async(query, train, output.capacity);
-  state_->runner.check_output(output.neighbours, query.rows, output.memory, "output.neighbours");
-  state_->enqueue_neighbours(inputs, output.neighbours, nullptr, stream);
+  Call call(state_->workspace, "cudasift neighbours_async", stream);
+  call.output(output.neighbours, query.rows, output.memory, "output.neighbours");
+  state_->enqueue(call, query, train, output);
 }
 
 }  // namespace cudasift

@@ -7,12 +7,13 @@
 
 #include <cudasift/matcher.hpp>
 
-#include "core/host_device.hpp"
+#include "base/host_device.hpp"
 
 namespace cudasift::match {
 
-/// A squared distance above a train row. The smaller rank is the nearer row or, in a tie, the lower
-/// one, so the order in which rows are met plays no part. The type is that of CUDA's atomics.
+/// A squared distance in the high word, and a train row in the low one. The smaller rank is the
+/// nearer row or, in a tie, the lower one, so the order in which rows are met plays no part. The
+/// type is that of CUDA's atomics.
 using Rank = unsigned long long;
 inline constexpr Rank kNoRank = ~Rank{0};
 

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "core/headed_buffer.hpp"
-#include "core/require.hpp"
-#include "core/runner.hpp"
+#include "base/require.hpp"
+#include "match/searcher.hpp"
+#include "runtime/headed_buffer.hpp"
 
 namespace cudasift {
 
@@ -20,22 +20,25 @@ DescriptorsView::DescriptorsView(const FeaturesView& features)
     : data(features.descriptors),
       rows(features.capacity),
       count(features.counts != nullptr ? &features.counts->count : nullptr),
-      memory(features.memory) {}
+      memory(features.memory),
+      status(features.counts != nullptr ? &features.counts->status : nullptr) {}
 
 DeviceMatches::DeviceMatches(int capacity, Device device, Memory memory)
     : capacity_(checked_rows(capacity, "a list of matches")),
-      buffer_(make_headed_buffer<std::int32_t>(capacity * sizeof(Match), device, memory)) {}
+      buffer_(make_headed_buffer<match::ListHeader>(capacity * sizeof(Match), device, memory)) {}
 
 MatchesView DeviceMatches::view() const noexcept {
   if (buffer_.data() == nullptr) return {};
-  return {reinterpret_cast<Match*>(buffer_.as<std::byte>() + kHeaderBytes),
-          buffer_.as<std::int32_t>(), capacity_, buffer_.memory()};
+  auto* header = buffer_.as<match::ListHeader>();
+  return {reinterpret_cast<Match*>(buffer_.as<std::byte>() + kHeaderBytes), &header->count,
+          capacity_, buffer_.memory(), &header->status};
 }
 
 std::vector<Match> DeviceMatches::download(Stream stream) const {
-  std::int32_t count = 0;
-  buffer_.read(&count, sizeof count, 0, stream);
-  std::vector<Match> matches(std::clamp(count, 0, capacity_));
+  match::ListHeader header;
+  buffer_.read(&header, sizeof header, 0, stream);
+  require_no_overflow(header.status);
+  std::vector<Match> matches(std::clamp(header.count, 0, capacity_));
   buffer_.read(matches.data(), matches.size() * sizeof(Match), kHeaderBytes, stream);
   return matches;
 }
@@ -43,8 +46,8 @@ std::vector<Match> DeviceMatches::download(Stream stream) const {
 void DeviceMatches::upload(const std::vector<Match>& matches, Stream stream) {
   require(matches.size() <= static_cast<std::size_t>(capacity_), "matches has ", matches.size(),
           " rows; the capacity is ", capacity_);
-  const auto count = static_cast<std::int32_t>(matches.size());
-  buffer_.write(&count, sizeof count, 0, stream);
+  const match::ListHeader header{static_cast<std::int32_t>(matches.size())};
+  buffer_.write(&header, sizeof header, 0, stream);
   buffer_.write(matches.data(), matches.size() * sizeof(Match), kHeaderBytes, stream);
 }
 

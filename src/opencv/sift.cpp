@@ -9,7 +9,7 @@
 
 #include <cudasift/extractor.hpp>
 
-#include "core/require.hpp"
+#include "base/require.hpp"
 
 namespace cudasift {
 namespace {

@@ -1,6 +1,6 @@
 #include <cudasift/opencv.hpp>
 
-#include "core/require.hpp"
+#include "base/require.hpp"
 
 namespace cudasift {
 namespace {

@@ -11,23 +11,19 @@ nanobind_add_module(_core NB_SUPPRESS_WARNINGS
   extractor.cpp
   matching.cpp
   module.cpp
-  resident_extractor.cpp
-  streams.cpp
 )
 target_include_directories(_core PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(_core PRIVATE cudasift::cudasift)
 # PyTorch and CuPy bring a CUDA runtime of their own, which ours must neither replace nor call.
 target_link_options(_core PRIVATE LINKER:--exclude-libs,ALL)
 target_compile_definitions(_core PRIVATE CUDASIFT_VERSION="${PROJECT_VERSION}")
-if(CUDASIFT_CUDA)
-  target_compile_definitions(_core PRIVATE CUDASIFT_CUDA)
-  target_link_libraries(_core PRIVATE CUDA::cudart_static)
-endif()
-set_target_properties(_core PROPERTIES
-  LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/python/cudasift)
+set(package ${PROJECT_BINARY_DIR}/python/cudasift)
+set_target_properties(_core PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${package})
+nanobind_add_stub(_core_stub MODULE _core OUTPUT ${package}/_core.pyi PYTHON_PATH ${package} DEPENDS _core)
 
 if(SKBUILD)
   install(TARGETS _core DESTINATION cudasift)
+  install(FILES ${package}/_core.pyi DESTINATION cudasift)
 else()
   # nanobind's own sources are not held to this project's warnings.
   target_compile_options(nanobind-static PRIVATE -w)

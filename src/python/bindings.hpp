@@ -4,12 +4,12 @@
 // and passes it on as an address.
 
 #include <cstdint>
-#include <initializer_list>
 #include <memory>
 #include <utility>
 
 #include <nanobind/nanobind.h>
 #include <nanobind/ndarray.h>
+#include <nanobind/stl/pair.h>
 
 #include <cudasift/features.hpp>
 
@@ -40,23 +40,27 @@ std::pair<T*, nb::capsule> adopt(T value) {
   return {owned.release(), std::move(owner)};
 }
 
+template <class Element>
+using Matrix = nb::ndarray<nb::numpy, Element>;
+
 /// A vector of structs as a NumPy matrix of their `Element`s, with no copy.
 template <class Element, class Row>
-nb::object matrix(const std::vector<Row>& rows, nb::handle owner) {
-  const std::size_t shape[] = {rows.size(), sizeof(Row) / sizeof(Element)};
-  return nb::cast(nb::ndarray<nb::numpy, Element>(const_cast<Row*>(rows.data()), 2, shape, owner));
+Matrix<Element> matrix(const std::vector<Row>& rows, nb::handle owner) {
+  return {const_cast<Row*>(rows.data()), {rows.size(), sizeof(Row) / sizeof(Element)}, owner};
 }
 
 template <class Element, class Row>
-nb::object matrix(std::vector<Row>&& rows) {
+Matrix<Element> matrix(std::vector<Row>&& rows) {
   const auto [kept, owner] = adopt(std::move(rows));
   return matrix<Element>(*kept, owner);
 }
 
 /// The keypoints' rows and the descriptors.
-inline nb::tuple matrices(const Features& features, nb::handle owner) {
-  return nb::make_tuple(matrix<float>(features.keypoints, owner),
-                        matrix<std::uint8_t>(features.descriptors, owner));
+using FeatureMatrices = std::pair<Matrix<float>, Matrix<std::uint8_t>>;
+
+inline FeatureMatrices matrices(const Features& features, nb::handle owner) {
+  return {matrix<float>(features.keypoints, owner),
+          matrix<std::uint8_t>(features.descriptors, owner)};
 }
 
 }  // namespace cudasift::python

@@ -28,7 +28,7 @@ bool wait(const Future& future, double seconds) {
   return future.wait_for(std::chrono::duration<double>(seconds)) == std::future_status::ready;
 }
 
-nb::tuple result(const Future& future) {
+FeatureMatrices result(const Future& future) {
   const auto [kept, owner] = adopt(future);
   return matrices(kept->get(), owner);
 }

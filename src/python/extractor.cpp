@@ -1,17 +1,34 @@
-#include <nanobind/stl/pair.h>
+#include <algorithm>
+
+#include <nanobind/stl/function.h>
 #include <nanobind/stl/vector.h>
 
-#include "core/require.hpp"
+#include <cudasift/extractor.hpp>
+
+#include "base/require.hpp"
+#include "extract/job.hpp"
 #include "python/held.hpp"
-#include "python/resident_extractor.hpp"
 
 namespace cudasift::python {
 namespace {
 
-using HeldExtractor = Held<ResidentExtractor>;
+using HeldExtractor = Held<Extractor>;
+using Batch = std::vector<std::pair<ImageView, MaskView>>;
 
-nb::tuple extract(HeldExtractor& self, const ImageView& image, const MaskView& mask,
-                  bool described) {
+int default_capacity(int width, int height) {
+  return sift::capacity_for(make_plan({}, width, height));
+}
+
+// A padded result has `max_features` rows by default, and its first call must not have to grow.
+void reserve(HeldExtractor& self, int width, int height, int capacity) {
+  self.use([&](Extractor& extractor) {
+    const int least = std::max(default_capacity(width, height), extractor.options().max_features);
+    extractor.reserve(width, height, capacity < 0 ? capacity : std::max(capacity, least));
+  });
+}
+
+FeatureMatrices extract(HeldExtractor& self, const ImageView& image, const MaskView& mask,
+                        bool described) {
   const auto [features, owner] = adopt(self.use([&](Extractor& extractor) {
     if (described) return extractor.extract(image, mask);
     return Features{extractor.detect(image, mask), {}};
@@ -21,64 +38,83 @@ nb::tuple extract(HeldExtractor& self, const ImageView& image, const MaskView& m
 
 // `allocate(count)` gives the addresses of the caller's keypoints and descriptors.
 void extract_into(HeldExtractor& self, const ImageView& image, const MaskView& mask, bool described,
-                  const nb::callable& allocate, Address stream) {
+                  const std::function<std::pair<Address, Address>(int)>& allocate, Address stream) {
   const auto allocate_view = [&](int count) {
-    const nb::gil_scoped_acquire locked;
-    const auto [keypoints, descriptors] = nb::cast<std::pair<Address, Address>>(allocate(count));
-    return FeaturesView{pointer<Keypoint>(keypoints), pointer<Descriptor>(descriptors)};
+    const auto [keypoints, descriptors] = allocate(count);
+    return FeaturesView{pointer<Keypoint>(keypoints), pointer<Descriptor>(descriptors), nullptr,
+                        count};
   };
-  self.use([&](ResidentExtractor& extractor) {
-    extractor.extract_into(image, mask, described, allocate_view, as_stream(stream));
+  self.use([&](Extractor& extractor) {
+    if (described) return extractor.extract_into(image, mask, allocate_view, as_stream(stream));
+    extractor.detect_into(image, mask, allocate_view, as_stream(stream));
   });
 }
 
 // `output` takes the descriptors of every image, then their keypoints, then their counts.
-void extract_async(HeldExtractor& self, const std::vector<std::pair<ImageView, MaskView>>& batch,
-                   Address output, int capacity, Address handle, const nb::object& arrays) {
-  Stream stream = as_stream(handle);
+void extract_async(HeldExtractor& self, const Batch& batch, Address output, int capacity,
+                   Address stream, const nb::object& arrays) {
   const std::size_t rows = batch.size() * capacity;
   auto* descriptors = pointer<Descriptor>(output);
   auto* keypoints = reinterpret_cast<Keypoint*>(descriptors + rows);
   auto* counts = reinterpret_cast<FeatureCounts*>(keypoints + rows);
-  self.enqueue(stream, arrays, [&](ResidentExtractor& extractor) {
-    for (const auto& [image, mask] : batch) extractor.reserve_for(image, capacity);
+  const auto reserve_all = [&](Extractor& extractor) {
     for (const auto& [image, mask] : batch) {
-      extractor.extract_async(
-          image, mask, {keypoints, descriptors, counts++, capacity, Memory::host, true}, stream);
+      extractor.reserve(image.width, image.height,
+                        std::max(default_capacity(image.width, image.height), capacity));
+    }
+  };
+  self.enqueue(as_stream(stream), arrays, reserve_all, [&](Extractor& extractor) {
+    for (const auto& [image, mask] : batch) {
+      extractor.extract_async(image, mask,
+                              {keypoints, descriptors, counts++, capacity, Memory::host, true},
+                              as_stream(stream));
       keypoints += capacity;
       descriptors += capacity;
     }
   });
 }
 
-nb::object describe(HeldExtractor& self, const ImageView& image, Address first, int rows) {
+Matrix<std::uint8_t> describe(HeldExtractor& self, const ImageView& image, Address first,
+                              int rows) {
   const std::vector keypoints(pointer<Keypoint>(first), pointer<Keypoint>(first) + rows);
   return matrix<std::uint8_t>(
       self.use([&](Extractor& extractor) { return extractor.describe(image, keypoints); }));
 }
 
-void describe_async(HeldExtractor& self, const ImageView& image, Address keypoints, int rows,
-                    Address descriptors, Address stream, const nb::object& arrays) {
+void describe_into(HeldExtractor& self, const ImageView& image, Address keypoints, int rows,
+                   Address descriptors, Address stream, const nb::object& arrays) {
   const FeaturesView features{pointer<Keypoint>(keypoints), pointer<Descriptor>(descriptors),
                               nullptr, rows};
-  self.enqueue(as_stream(stream), arrays, [&](ResidentExtractor& extractor) {
-    extractor.reserve_for(image, 0);
-    extractor.describe_async(image, features, as_stream(stream));
-  });
+  self.enqueue(
+      as_stream(stream), arrays, [](Extractor&) {},
+      [&](Extractor& extractor) { extractor.describe_into(image, features, as_stream(stream)); });
+}
+
+void bind_enumerations(nb::module_& module) {
+  // The depths have NumPy's names.
+  nb::enum_<Depth>(module, "Depth")
+      .value("uint8", Depth::u8)
+      .value("uint16", Depth::u16)
+      .value("float32", Depth::f32);
+  nb::enum_<Channels>(module, "Channels")
+      .value("grey", Channels::grey)
+      .value("bgr", Channels::bgr)
+      .value("rgb", Channels::rgb)
+      .value("bgra", Channels::bgra)
+      .value("rgba", Channels::rgba);
+  nb::enum_<Status>(module, "Status", nb::is_arithmetic())
+      .value("COMPLETE", Status::complete)
+      .value("TRUNCATED", Status::truncated, "The output holds only the best `count` of `found`.")
+      .value("OVERFLOW", Status::overflow, "The image has more features than were reserved for.");
 }
 
 void bind_views(nb::module_& module) {
   nb::class_<ImageView>(module, "ImageView")
       .def("__init__", [](ImageView* self, Address data, int width, int height, std::size_t pitch,
-                          int depth, int channels, float white_level, bool on_gpu) {
-        new (self) ImageView{pointer<void>(data),
-                             width,
-                             height,
-                             pitch,
-                             static_cast<Depth>(depth),
-                             static_cast<Channels>(channels),
-                             white_level,
-                             memory_of(on_gpu)};
+                          Depth depth, Channels channels, float white_level, bool on_gpu) {
+        new (self)
+            ImageView{pointer<void>(data), width, height, pitch, depth, channels, white_level,
+                      memory_of(on_gpu)};
       });
   nb::class_<MaskView>(module, "MaskView")
       .def(nb::init<>())
@@ -89,7 +125,7 @@ void bind_views(nb::module_& module) {
 }
 
 void bind_options(nb::module_& module) {
-  const auto get_keep = [](const Options& options) {
+  const auto get_keep = [](const Options& options) -> const char* {
     return options.keep == Keep::largest ? "largest" : "strongest";
   };
   const auto set_keep = [](Options& options, const char* text) {
@@ -116,20 +152,18 @@ void bind_options(nb::module_& module) {
 }  // namespace
 
 void bind_extractor(nb::module_& module) {
+  bind_enumerations(module);
   bind_views(module);
   bind_options(module);
   module.def("default_capacity", &default_capacity);
   nb::class_<HeldExtractor>(module, "Extractor")
       .def(nb::init<const Options&, Device>())
-      .def("reserve",
-           [](HeldExtractor& self, int width, int height, int capacity) {
-             self.use([&](Extractor& extractor) { extractor.reserve(width, height, capacity); });
-           })
+      .def("reserve", &reserve)
       .def("extract", &extract)
       .def("extract_into", &extract_into)
       .def("extract_async", &extract_async)
       .def("describe", &describe)
-      .def("describe_async", &describe_async);
+      .def("describe_into", &describe_into);
 }
 
 }  // namespace cudasift::python

@@ -6,11 +6,12 @@
 #include <functional>
 #include <memory>
 #include <mutex>
+#include <optional>
 
 #include <cudasift/error.hpp>
 
 #include "python/bindings.hpp"
-#include "python/streams.hpp"
+#include "runtime/gpu.hpp"
 
 namespace cudasift::python {
 
@@ -53,13 +54,24 @@ class Held {
   }
 
   /// The same for work that goes on `stream`, and needs `arrays` until that has passed it.
-  template <class Work>
-  void enqueue(Stream stream, const nb::object& arrays, const Work& work) {
+  /// `reserve(object)` comes first, except in a graph capture, which an allocation would spoil.
+  template <class Reserve, class Work>
+  void enqueue(Stream stream, const nb::object& arrays, const Reserve& reserve, const Work& work) {
+    const Device device = shared().device();
+    std::optional<gpu::DeviceScope> scope;
+    if (device.is_cuda()) scope.emplace(device.index());
+    const bool is_captured = scope && gpu::is_capturing(stream);
     const auto keep_arrays = [&] {
-      if (auto is_done = watch(shared().device(), stream)) keep(arrays, std::move(is_done));
+      if (!scope || is_captured) return;
+      gpu::Event done(device.index());
+      done.record(stream);
+      keep(arrays, [done] { return done.is_reached(); });
     };
     try {
-      use(work);
+      use([&](Object& object) {
+        if (!is_captured) reserve(object);
+        work(object);
+      });
     } catch (...) {
       keep_arrays();  // Part of a batch may be in flight.
       throw;

@@ -11,49 +11,60 @@ namespace {
 using HeldMatcher = Held<Matcher>;
 using HeldEstimator = Held<HomographyEstimator>;
 
-/// A matrix of the caller's, and where given, the count of its rows in use.
+/// A matrix of the caller's. Padded features and padded matches both come with FeatureCounts.
 struct RowsView {
   Address data;
   int rows;
   std::size_t pitch;
-  Address count;
+  Address counts;
   bool on_gpu;
 
-  DescriptorsView descriptors() const {
-    DescriptorsView view(pointer<void>(data), rows);
+  template <class Field>
+  Field* of_counts(Field FeatureCounts::*field) const {
+    return counts != 0 ? &(pointer<FeatureCounts>(counts)->*field) : nullptr;
+  }
+
+  template <class View, class Element>
+  View view() const {
+    View view(pointer<Element>(data), rows);
     view.pitch = pitch;
-    view.count = pointer<std::int32_t>(count);
     view.memory = memory_of(on_gpu);
+    view.status = of_counts(&FeatureCounts::status);
     return view;
   }
 
-  PointsView points() const {
-    PointsView view(pointer<float>(data), rows);
-    view.pitch = pitch;
-    view.memory = memory_of(on_gpu);
-    return view;
+  DescriptorsView descriptors() const {
+    auto result = view<DescriptorsView, void>();
+    result.count = of_counts(&FeatureCounts::count);
+    return result;
   }
+
+  PointsView points() const { return view<PointsView, float>(); }
 
   MatchesView matches() const {
-    return {pointer<Match>(data), pointer<std::int32_t>(count), rows, memory_of(on_gpu)};
+    return {pointer<Match>(data), of_counts(&FeatureCounts::count), rows, memory_of(on_gpu),
+            of_counts(&FeatureCounts::status)};
   }
 };
 
-nb::object match(HeldMatcher& self, const RowsView& query, const RowsView& train) {
+Matrix<std::int32_t> match(HeldMatcher& self, const RowsView& query, const RowsView& train) {
   return matrix<std::int32_t>(self.use(
       [&](Matcher& matcher) { return matcher.match(query.descriptors(), train.descriptors()); }));
 }
 
-nb::object neighbours(HeldMatcher& self, const RowsView& query, const RowsView& train) {
+Matrix<std::int32_t> neighbours(HeldMatcher& self, const RowsView& query, const RowsView& train) {
   return matrix<std::int32_t>(self.use([&](Matcher& matcher) {
     return matcher.neighbours(query.descriptors(), train.descriptors());
   }));
 }
 
+auto reserving_for(const RowsView& query, const RowsView& train) {
+  return [&](Matcher& matcher) { matcher.reserve(query.rows, train.rows); };
+}
+
 void match_async(HeldMatcher& self, const RowsView& query, const RowsView& train,
                  const RowsView& output, Address stream, const nb::object& arrays) {
-  self.enqueue(as_stream(stream), arrays, [&](Matcher& matcher) {
-    matcher.reserve(query.rows, train.rows);
+  self.enqueue(as_stream(stream), arrays, reserving_for(query, train), [&](Matcher& matcher) {
     matcher.match_async(query.descriptors(), train.descriptors(), output.matches(),
                         as_stream(stream));
   });
@@ -61,8 +72,7 @@ void match_async(HeldMatcher& self, const RowsView& query, const RowsView& train
 
 void neighbours_async(HeldMatcher& self, const RowsView& query, const RowsView& train,
                       Address output, Address stream, const nb::object& arrays) {
-  self.enqueue(as_stream(stream), arrays, [&](Matcher& matcher) {
-    matcher.reserve(query.rows, train.rows);
+  self.enqueue(as_stream(stream), arrays, reserving_for(query, train), [&](Matcher& matcher) {
     matcher.neighbours_async(query.descriptors(), train.descriptors(),
                              {pointer<Neighbours>(output), query.rows}, as_stream(stream));
   });
@@ -70,7 +80,6 @@ void neighbours_async(HeldMatcher& self, const RowsView& query, const RowsView& 
 
 // Both forms write the model, and right behind it the inliers' flags, to zeroed memory.
 HomographyView homography_at(Address output, int capacity) {
-  static_assert(sizeof(HomographyModel) == 88, "the package reads the model by its offsets");
   return {pointer<HomographyModel>(output), pointer<std::uint8_t>(output + sizeof(HomographyModel)),
           capacity};
 }
@@ -89,8 +98,10 @@ void homography(HeldEstimator& self, const RowsView& a, const RowsView& b, const
 void homography_async(HeldEstimator& self, const RowsView& a, const RowsView& b,
                       const RowsView& matches, Address output, Address stream,
                       const nb::object& arrays) {
-  self.enqueue(as_stream(stream), arrays, [&](HomographyEstimator& estimator) {
+  const auto reserve = [&](HomographyEstimator& estimator) {
     estimator.reserve(matches.rows, std::max(a.on_gpu ? 0 : a.rows, b.on_gpu ? 0 : b.rows));
+  };
+  self.enqueue(as_stream(stream), arrays, reserve, [&](HomographyEstimator& estimator) {
     estimator.homography_async(a.points(), b.points(), matches.matches(),
                                homography_at(output, matches.rows), as_stream(stream));
   });

@@ -3,6 +3,7 @@
 #include <nanobind/stl/vector.h>
 
 #include <cudasift/error.hpp>
+#include <cudasift/homography.hpp>
 
 #include "python/bindings.hpp"
 
@@ -39,6 +40,29 @@ void bind_devices(nb::module_& module) {
   module.def("built_with_cuda", &built_with_cuda);
 }
 
+// The package views the library's structs as arrays of 32-bit words, and takes their shapes from
+// here.
+void bind_layouts(nb::module_& module) {
+  constexpr std::size_t kWord = 4;
+  module.attr("DESCRIPTOR_BYTES") = sizeof(Descriptor);
+  module.attr("KEYPOINT_WORDS") = sizeof(Keypoint) / kWord;
+  module.attr("OCTAVE_WORD") = offsetof(Keypoint, octave) / kWord;
+  module.attr("COUNTS_WORDS") = sizeof(FeatureCounts) / kWord;
+  module.attr("COUNT_WORD") = offsetof(FeatureCounts, count) / kWord;
+  module.attr("FOUND_WORD") = offsetof(FeatureCounts, found) / kWord;
+  module.attr("STATUS_WORD") = offsetof(FeatureCounts, status) / kWord;
+  module.attr("MATCH_WORDS") = sizeof(Match) / kWord;
+  module.attr("NEIGHBOURS_WORDS") = sizeof(Neighbours) / kWord;
+  module.attr("MODEL_BYTES") = sizeof(HomographyModel);
+  module.attr("MATRIX_BYTES") = sizeof(HomographyModel::b_from_a);
+  module.attr("MATCH_COUNT_WORD") = offsetof(HomographyModel, match_count) / kWord;
+  module.attr("INLIER_COUNT_WORD") = offsetof(HomographyModel, inlier_count) / kWord;
+  module.attr("RESIDUAL_WORD") = offsetof(HomographyModel, residual) / kWord;
+  module.attr("MODEL_STATUS_WORD") = offsetof(HomographyModel, status) / kWord;
+  static_assert(sizeof(FeatureCounts) == sizeof(Match),
+                "padded matches keep their counts in a row");
+}
+
 }  // namespace
 }  // namespace cudasift::python
 
@@ -48,6 +72,7 @@ NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param)
   module.attr("version") = CUDASIFT_VERSION;
   bind_errors(module);
   bind_devices(module);
+  bind_layouts(module);
   bind_extractor(module);
   bind_dispatcher(module);
   bind_matching(module);

@@ -4,5 +4,7 @@ cudasift_add_tests(colmap_tests SOURCES
   project.cpp
   real_colmap_test.cpp
 )
-target_link_libraries(colmap_tests PRIVATE cudasift_colmap)
+find_package(SQLiteCpp REQUIRED)
+find_package(TIFF REQUIRED)
+target_link_libraries(colmap_tests PRIVATE SQLiteCpp TIFF::TIFF PkgConfig::Exif)
 add_dependencies(colmap_tests cudasift_program)

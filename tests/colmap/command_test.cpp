@@ -1,10 +1,12 @@
 // `cudasift colmap`, judged by the database that it leaves.
 
+#include <csignal>
+
 #include <gmock/gmock.h>
 #include <tiffio.h>
 #include <opencv2/imgcodecs.hpp>
 
-#include <cudasift/matcher.hpp>
+#include <cudasift/colmap.hpp>
 
 #include "colmap/database.hpp"
 #include "colmap/project.hpp"
@@ -180,12 +182,48 @@ TEST_F(ColmapOnCpu, SlowGoesOnAfterAnyInterruption) {
         fails_in_one_line(run_under({"prlimit", "--fsize=" + std::to_string(room)}), {"other.db"}));
     EXPECT_EQ(number("SELECT count(*) FROM images"), number("SELECT count(*) FROM descriptors"));
   }
-  for (const char* seconds : {"0.2", "0.3", "0.4"}) {
-    for (const char* signal : {"KILL", "INT"})
-      run_under({"timeout", "--foreground", "-s", signal, seconds});
+  const auto expect_to_finish = [&] {
+    EXPECT_LT(number("SELECT count(*) FROM matches"), 24 * 23 / 2);
+    EXPECT_EQ(run({"--device=cpu"}).status, 0);
+    EXPECT_TRUE(contents() == expected);
+  };
+  expect_to_finish();
+
+  // The shell becomes the program, and is sent the signal once the database holds some images.
+  const char* interrupt = R"sh(
+    database=$1 signal=$2; shift 2
+    written() { find "$database" -size +600k 2>/dev/null; }
+    (until [ -n "$(written)" ]; do kill -0 $$ || exit; sleep 0.005; done; kill -s "$signal" $$) &
+    exec env --default-signal=INT "$@")sh";
+  for (const auto& [name, signal] : {std::pair("KILL", SIGKILL), {"INT", SIGINT}}) {
+    database = folder / (std::string(name) + ".db");
+    EXPECT_EQ(run_under({"sh", "-c", interrupt, "sh", database, name}).status, 128 + signal);
+    expect_to_finish();
   }
-  EXPECT_EQ(run({"--device=cpu"}).status, 0);
-  EXPECT_TRUE(contents() == expected);
+}
+
+TEST_F(ColmapOnCpu, TheLibraryReportsProgressAndCanBeCancelledInEachStage) {
+  struct Canceller : Progress {
+    void stage_began(Stage next, std::size_t /*total*/) override { current = next; }
+    bool stage_advanced(std::size_t /*done*/) override { return current != last; }
+    void image_ended(const ImageOutcome& outcome) override { features += outcome.features; }
+
+    Stage current{};
+    Stage last{};
+    std::size_t features = 0;
+  } canceller;
+  add_views(8);
+  ColmapOptions options;
+  options.extraction.devices = {Device::cpu(1)};
+  options.extraction.threads = 1;
+  EXPECT_FALSE(write_colmap_database(images, database, options, &canceller).is_ready);
+  EXPECT_LT(number("SELECT count(*) FROM images"), 8);
+  canceller.last = Progress::Stage::matching;
+  EXPECT_FALSE(write_colmap_database(images, database, options, &canceller).is_ready);
+  EXPECT_EQ(number("SELECT sum(rows) FROM keypoints"), canceller.features);
+  EXPECT_EQ(number("SELECT count(*) FROM matches"), 1);
+  EXPECT_TRUE(write_colmap_database(images, database, options).is_ready);
+  EXPECT_EQ(number("SELECT count(*) FROM matches"), 28);
 }
 
 TEST_F(ColmapOnCpu, LeavesOtherWorkAsItIs) {
@@ -214,7 +252,7 @@ TEST_F(ColmapOnCpu, LeavesOtherWorkAsItIs) {
 
 TEST_F(ColmapOnCpu, DoesNotShareADatabaseWithARunningProgram) {
   add_views(2);
-  const demo::Database held(database, {});
+  const colmap::Database held(database, {});
   EXPECT_TRUE(fails_in_one_line(run(), {"another program"}));
 }
 

@@ -1,4 +1,4 @@
-#include "colmap/pairs.hpp"
+#include "collection/pairs.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -6,20 +6,20 @@
 #include <gmock/gmock.h>
 #include <opencv2/core.hpp>
 
-#include "common/file_error.hpp"
+#include "io/file_error.hpp"
 #include "support/assertions.hpp"
 #include "support/program.hpp"
 
 namespace cudasift::test {
 namespace {
 
-using demo::ImagePairs;
-using Positions = std::vector<std::optional<demo::Position>>;
+using collection::ImagePairs;
+using Positions = std::vector<std::optional<io::Position>>;
 
 TEST(Pairs, AreAllOrThoseInSequence) {
-  EXPECT_EQ(demo::all_pairs(1), ImagePairs());
-  EXPECT_EQ(demo::all_pairs(3), (ImagePairs{{0, 1}, {0, 2}, {1, 2}}));
-  EXPECT_EQ(demo::sequence_pairs(4, 2), (ImagePairs{{0, 1}, {0, 2}, {1, 2}, {1, 3}, {2, 3}}));
+  EXPECT_EQ(collection::all_pairs(1), ImagePairs());
+  EXPECT_EQ(collection::all_pairs(3), (ImagePairs{{0, 1}, {0, 2}, {1, 2}}));
+  EXPECT_EQ(collection::sequence_pairs(4, 2), (ImagePairs{{0, 1}, {0, 2}, {1, 2}, {1, 3}, {2, 3}}));
 }
 
 TEST(Pairs, ByGpsAreTheNearestEvenAcrossTheDateLine) {
@@ -42,31 +42,32 @@ TEST(Pairs, ByGpsAreTheNearestEvenAcrossTheDateLine) {
     std::sort(others.begin(), others.end());
     for (int rank = 1; rank <= kNeighbours; ++rank) expected.emplace_back(i, others[rank].second);
   }
-  demo::normalise(expected);
-  EXPECT_EQ(demo::gps_pairs(positions, kNeighbours), expected);
+  collection::normalise(expected);
+  EXPECT_EQ(collection::gps_pairs(positions, kNeighbours), expected);
 }
 
 TEST(Pairs, ByGpsLeaveNoImageOut) {
-  Positions stuck(300, demo::Position{48, 11, 0});
+  Positions stuck(300, io::Position{48, 11, 0});
   stuck[7].reset();
-  const ImagePairs pairs = demo::gps_pairs(stuck, 10);
+  const ImagePairs pairs = collection::gps_pairs(stuck, 10);
   EXPECT_THAT(pairs, testing::IsSupersetOf(ImagePairs{{2, 7}, {7, 12}, {150, 151}, {298, 299}}));
   EXPECT_LE(pairs.size(), 300 * 12);
-  EXPECT_EQ(demo::gps_pairs({stuck[0], stuck[7]}, 50), (ImagePairs{{0, 1}}));
+  EXPECT_EQ(collection::gps_pairs({stuck[0], stuck[7]}, 50), (ImagePairs{{0, 1}}));
 }
 
 TEST(Pairs, AreReadFromAListAsUsersSaveIt) {
   const TemporaryFolder folder;
   const auto read = [&](const std::string& text) {
-    return demo::listed_pairs(folder.add_file("list", text), {"a.jpg", "day 1/b c.jpg", "é.jpg"});
+    return collection::listed_pairs(folder.add_file("list", text),
+                                    {"a.jpg", "day 1/b c.jpg", "é.jpg"});
   };
   EXPECT_EQ(read("\xEF\xBB\xBFé.jpg\ta.jpg \r\n\r\n# note\r\nday 1/b c.jpg  é.jpg\r\na.jpg "
                  "é.jpg\na.jpg a.jpg"),
             (ImagePairs{{0, 2}, {1, 2}}));
   EXPECT_THAT([&] { read("a.jpg é.jpg\na.jpg z.jpg"); },
-              throws_naming<demo::FileError>("line 2", "z.jpg"));
-  EXPECT_THAT([&] { demo::listed_pairs(folder / "absent", {}); },
-              throws_naming<demo::FileError>("absent", "No such file"));
+              throws_naming<FileError>("line 2", "z.jpg"));
+  EXPECT_THAT([&] { collection::listed_pairs(folder / "absent", {}); },
+              throws_naming<FileError>("absent", "No such file"));
 }
 
 }  // namespace

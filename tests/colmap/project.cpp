@@ -3,11 +3,12 @@
 #include <cmath>
 #include <cstring>
 
+#include <SQLiteCpp/SQLiteCpp.h>
 #include <libexif/exif-data.h>
 #include <opencv2/imgcodecs.hpp>
 #include <opencv2/imgproc.hpp>
 
-#include "common/output_file.hpp"
+#include "io/output_file.hpp"
 #include "support/photographs.hpp"
 
 namespace cudasift::test {
@@ -85,7 +86,7 @@ std::string jpeg(const cv::Mat& pixels, const Tags& tags) {
     exif.integer(EXIF_IFD_EXIF, EXIF_TAG_FOCAL_PLANE_RESOLUTION_UNIT, 3);
     exif.integer(EXIF_IFD_EXIF, EXIF_TAG_PIXEL_X_DIMENSION, pixels.cols);
   }
-  if (const std::optional<demo::Position>& at = tags.position) {
+  if (const std::optional<io::Position>& at = tags.position) {
     exif.text(EXIF_IFD_GPS, EXIF_TAG_GPS_LATITUDE_REF, at->latitude < 0 ? "S" : "N");
     exif.angle(EXIF_TAG_GPS_LATITUDE, at->latitude);
     exif.text(EXIF_IFD_GPS, EXIF_TAG_GPS_LONGITUDE_REF, at->longitude < 0 ? "W" : "E");
@@ -117,7 +118,7 @@ cv::Mat room_view(int step) {
 }
 
 void Project::add(const std::string& name, const std::string& bytes) const {
-  demo::write_whole_file(images + '/' + name, bytes);
+  io::write_whole_file(images + '/' + name, bytes);
 }
 
 void Project::add_views(int count, const std::string& prefix) const {
@@ -131,10 +132,10 @@ std::vector<std::string> Project::command(std::vector<std::string> arguments) co
 }
 
 std::vector<std::string> Project::texts(const std::string& query) const {
-  const demo::sql::Connection connection(database);
+  const SQLite::Database connection(database, SQLite::OPEN_READWRITE | SQLite::OPEN_CREATE);
   std::vector<std::string> rows;
-  for (demo::sql::Statement statement(connection, query.c_str()); statement.step();) {
-    rows.push_back(statement.text(0));
+  for (SQLite::Statement statement(connection, query); statement.executeStep();) {
+    rows.push_back(statement.getColumn(0).getString());
   }
   return rows;
 }

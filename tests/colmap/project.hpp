@@ -8,8 +8,7 @@
 
 #include <opencv2/core/mat.hpp>
 
-#include "colmap/exif.hpp"
-#include "colmap/sqlite.hpp"
+#include "io/exif.hpp"
 #include "support/program.hpp"
 
 namespace cudasift::test {
@@ -21,7 +20,7 @@ struct Tags {
   int focal_35mm = 0;
   double focal_mm = 0;
   double pixels_per_cm = 0;
-  std::optional<demo::Position> position;
+  std::optional<io::Position> position;
 };
 
 /// The bytes of a JPEG file with these EXIF tags.

@@ -4,7 +4,7 @@
 
 #include <cudasift/extractor.hpp>
 
-#include "common/views.hpp"
+#include "bench/views.hpp"
 #include "support/photographs.hpp"
 
 namespace cudasift::test {

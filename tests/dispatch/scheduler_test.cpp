@@ -4,6 +4,7 @@
 
 #include <array>
 #include <atomic>
+#include <future>
 #include <random>
 
 #include "support/assertions.hpp"
@@ -67,7 +68,7 @@ TEST(Scheduler, WorkBeginsOnTheFirstDeviceThatIsReady) {
                         if (worker == 0) slow_start.pass();
                       }));
   for (int task = 0; task < 10; ++task) submit(scheduler, [](int) {}).get();
-  EXPECT_EQ(scheduler.report()[1].images, 10);
+  EXPECT_EQ(scheduler.report()[1].tasks, 10);
   slow_start.open();
 }
 
@@ -129,7 +130,7 @@ TEST(Scheduler, WithNoDeviceLeftEveryTaskGetsTheError) {
   for (const auto& future : futures) {
     EXPECT_THAT([&] { future.get(); }, throws_naming<CudaError>("lost"));
   }
-  for (const DeviceReport& report : scheduler.report()) EXPECT_EQ(report.failure, "lost");
+  for (const dispatch::WorkerReport& report : scheduler.report()) EXPECT_EQ(report.failure, "lost");
 }
 
 TEST(Scheduler, AnErrorThatCudaSurvivesRetiresNoDevice) {
@@ -141,7 +142,7 @@ TEST(Scheduler, AnErrorThatCudaSurvivesRetiresNoDevice) {
   });
   EXPECT_THROW(future.get(), CudaError);
   EXPECT_THAT(tried, testing::UnorderedElementsAre(0, 1, 2));
-  for (const DeviceReport& report : scheduler.report()) EXPECT_FALSE(report.failure);
+  for (const dispatch::WorkerReport& report : scheduler.report()) EXPECT_FALSE(report.failure);
 }
 
 // Worker 0 is lost in mid-batch, worker 1 is often out of memory, and some tasks are bad.

@@ -145,6 +145,8 @@ class Call {
 
 // The driver's functions that the library looks up.
 
+decltype(cuCtxGetCurrent)* real_get_context = nullptr;
+decltype(cuStreamGetCtx)* real_get_stream_context = nullptr;
 decltype(cuCtxSetCurrent)* real_set_context = nullptr;
 decltype(cuPointerGetAttributes)* real_get_attributes = nullptr;
 
@@ -153,9 +155,32 @@ CUresult get_context_state(CUdevice card, unsigned* /*flags*/, int* active) {
   return CUDA_SUCCESS;
 }
 
+// A card's context is the real one's handle plus the card's number.
+CUcontext plus(CUcontext context, int number) {
+  return context != nullptr ? reinterpret_cast<CUcontext>(reinterpret_cast<char*>(context) + number)
+                            : nullptr;
+}
+
+CUresult get_context(CUcontext* context) {
+  const CUresult result = real_get_context(context);
+  *context = plus(*context, current);
+  return result;
+}
+
+CUresult get_stream_context(CUstream stream, CUcontext* context) {
+  const CUresult result = real_get_stream_context(stream, context);
+  *context = plus(*context, owner(stream).value_or(current));
+  return result;
+}
+
 CUresult set_context(CUcontext context) {
-  current = 0;
-  return real_set_context(context);
+  current = static_cast<int>(reinterpret_cast<std::uintptr_t>(context) % kCards);
+  return real_set_context(plus(context, -current));
+}
+
+Faults faults_of(int card) {
+  const std::lock_guard lock(mutex);
+  return cards[card].faults;
 }
 
 CUresult get_attributes(unsigned count, CUpointer_attribute* keys, void** values,
@@ -175,6 +200,8 @@ void intercept(const std::string& name, void*& function) {
         std::exchange(function, reinterpret_cast<void*>(stand_in)));
   };
   if (name == "cuDevicePrimaryCtxGetState") replace(get_context_state);
+  if (name == "cuCtxGetCurrent") real_get_context = replace(get_context);
+  if (name == "cuStreamGetCtx") real_get_stream_context = replace(get_stream_context);
   if (name == "cuCtxSetCurrent") real_set_context = replace(set_context);
   if (name == "cuPointerGetAttributes") real_get_attributes = replace(get_attributes);
 }
@@ -224,8 +251,11 @@ WRAP(cudaSetDevice, int card) {
   const Call call("cudaSetDevice");
   return __real_cudaSetDevice(0);
 }
-WRAP(cudaDeviceGetAttribute, int* value, cudaDeviceAttr attribute, int /*card*/) {
-  return __real_cudaDeviceGetAttribute(value, attribute, 0);
+WRAP(cudaDeviceGetAttribute, int* value, cudaDeviceAttr attribute, int card) {
+  const cudaError_t error = __real_cudaDeviceGetAttribute(value, attribute, 0);
+  if (attribute == cudaDevAttrIntegrated) *value = faults_of(card).is_integrated;
+  if (attribute == cudaDevAttrComputeCapabilityMajor && faults_of(card).is_too_old) *value = 6;
+  return error;
 }
 #if CUDART_VERSION >= 13000
 WRAP(cudaGetDeviceProperties, cudaDeviceProp* properties, int /*card*/) {
@@ -258,12 +288,8 @@ WRAP(cudaMallocManaged, void** data, std::size_t bytes, unsigned flags) {
   return Call("cudaMallocManaged").run(__real_cudaMallocManaged, data, bytes, flags);
 }
 WRAP(cudaMemGetInfo, std::size_t* free, std::size_t* total) {
-  return Call("cudaMemGetInfo").run(__real_cudaMemGetInfo, free, total);
-}
-WRAP(cudaPointerGetAttributes, cudaPointerAttributes* attributes, const void* data) {
-  const cudaError_t error =
-      Call("cudaPointerGetAttributes").run(__real_cudaPointerGetAttributes, attributes, data);
-  attributes->device = owner(data).value_or(attributes->device);
+  const cudaError_t error = Call("cudaMemGetInfo").run(__real_cudaMemGetInfo, free, total);
+  if (faults_of(current).is_integrated) *free = 0;
   return error;
 }
 WRAP(cudaMemcpyAsync, void* to, const void* from, std::size_t bytes, cudaMemcpyKind kind,
@@ -318,6 +344,9 @@ WRAP(cudaEventDestroy, cudaEvent_t event) {
 WRAP(cudaEventRecord, cudaEvent_t event, cudaStream_t stream) {
   return Call("cudaEventRecord").uses(event, stream).run(__real_cudaEventRecord, event, stream);
 }
+WRAP(cudaEventQuery, cudaEvent_t event) {
+  return Call("cudaEventQuery").run(__real_cudaEventQuery, event);
+}
 WRAP(cudaEventSynchronize, cudaEvent_t event) {
   return Call("cudaEventSynchronize").run(__real_cudaEventSynchronize, event);
 }
@@ -325,6 +354,7 @@ WRAP(cudaEventSynchronize, cudaEvent_t event) {
 // Kernels and graphs
 
 WRAP(cudaFuncGetAttributes, cudaFuncAttributes* attributes, const void* kernel) {
+  if (const cudaError_t error = faults_of(current).load_error) return error;
   return Call("cudaFuncGetAttributes").run(__real_cudaFuncGetAttributes, attributes, kernel);
 }
 WRAP(cudaFuncSetAttribute, const void* kernel, cudaFuncAttribute attribute, int value) {

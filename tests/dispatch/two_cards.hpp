@@ -8,6 +8,8 @@
 #include <string>
 #include <vector>
 
+#include <cuda_runtime_api.h>
+
 namespace cudasift::test::two_cards {
 
 struct Faults {
@@ -15,6 +17,12 @@ struct Faults {
   std::int64_t launches_left = INT64_MAX;
   /// It is full at this many bytes.
   std::size_t memory_bytes = SIZE_MAX;
+  /// What loading a kernel gives.
+  cudaError_t load_error = cudaSuccess;
+  /// It is an integrated GPU, whose driver reports no free memory as the file cache holds it all.
+  bool is_integrated = false;
+  /// It has compute capability 6.x.
+  bool is_too_old = false;
 };
 
 /// Restores both cards, as if neither had been used. No object may be alive on them.

@@ -138,5 +138,39 @@ TEST_F(TwoCardsOnGpu, SlowAFullCardGivesUpLanesAndThenImages) {
   for (const DeviceReport& report : pool.report()) EXPECT_FALSE(report.failure);
 }
 
+TEST_F(TwoCardsOnGpu, SlowAnOldCardBesideANewerOneIsLeftOut) {
+  two_cards::Faults old;
+  old.is_too_old = true;
+  two_cards::inject(0, old);
+  EXPECT_THAT(cuda_devices(), ElementsAre(second));
+  EXPECT_EQ(Device::automatic(), second);
+  EXPECT_EQ(Dispatcher().report().size(), 1);
+}
+
+TEST_F(TwoCardsOnGpu, SlowCodeNewerThanTheDriverSaysSo) {
+  two_cards::inject(0, {INT64_MAX, SIZE_MAX, cudaErrorUnsupportedPtxVersion});
+  const auto blames_the_driver = throws_naming<DeviceUnavailable>("driver is too old");
+  EXPECT_THAT([&] { Extractor({}, first); }, blames_the_driver);
+  EXPECT_THAT([&] { Matcher({}, first); }, blames_the_driver);
+  EXPECT_THAT([&] { HomographyEstimator({}, first); }, blames_the_driver);
+}
+
+TEST_F(TwoCardsOnGpu, SlowAnIntegratedGpuCanHaveTheFileCachesMemory) {
+  const Batch batch(1, first);
+  two_cards::Faults integrated;
+  integrated.is_integrated = true;
+  two_cards::inject(0, integrated);
+  EXPECT_TRUE(same_bytes(Extractor({}, first).extract(batch.images[0]), batch.expected[0]));
+}
+
+// The card reports far more free memory than it gives, as if others were quicker to take it.
+TEST_F(TwoCardsOnGpu, SlowMemoryThatVanishesAfterItWasCountedLeadsToStripes) {
+  const cv::Mat image = blurred_noise({1500, 2000}, 1, 3);
+  const Features expected = Extractor({}, first).extract(image_view(image));
+  Extractor extractor({}, first);
+  two_cards::inject(0, {INT64_MAX, extractor.workspace_bytes(image.cols, image.rows) / 2});
+  EXPECT_TRUE(same_bytes(extractor.extract(image_view(image)), expected));
+}
+
 }  // namespace
 }  // namespace cudasift::test

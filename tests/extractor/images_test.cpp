@@ -4,7 +4,7 @@
 
 #include <opencv2/imgproc.hpp>
 
-#include "common/opencv_sift.hpp"
+#include "bench/opencv_sift.hpp"
 #include "support/assertions.hpp"
 #include "support/devices.hpp"
 #include "support/extraction.hpp"

@@ -3,7 +3,7 @@
 #include <cmath>
 #include <numeric>
 
-#include "common/opencv_sift.hpp"
+#include "bench/opencv_sift.hpp"
 #include "extractor/plain_sift.hpp"
 #include "support/assertions.hpp"
 #include "support/devices.hpp"

@@ -3,9 +3,9 @@
 #include <iostream>
 #include <map>
 
-#include "common/image_file.hpp"
-#include "common/opencv_sift.hpp"
-#include "common/parity.hpp"
+#include "bench/opencv_sift.hpp"
+#include "bench/parity.hpp"
+#include "io/image_file.hpp"
 #include "support/assertions.hpp"
 #include "support/devices.hpp"
 #include "support/extraction.hpp"
@@ -35,7 +35,7 @@ const std::vector<Reference>& references(const std::string& name, const Options&
   const auto is_small = [](const Reference& result) { return result.image.total() < 3'000'000; };
   cv::parallel_for_(cv::Range(0, static_cast<int>(files.size())), [&](const cv::Range& range) {
     for (int i = range.start; i < range.end; ++i) {
-      results[i] = {files[i], demo::read_image(files[i]).pixels, {}};
+      results[i] = {files[i], io::read_image(files[i]).pixels, {}};
       if (is_small(results[i])) compute(results[i]);
     }
   });

@@ -7,7 +7,7 @@
 
 #include <opencv2/imgproc.hpp>
 
-#include "common/opencv_sift.hpp"
+#include "bench/opencv_sift.hpp"
 
 namespace cudasift::test {
 namespace {

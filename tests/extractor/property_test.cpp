@@ -1,7 +1,7 @@
 // Seeded random sizes, layouts and options, which put image edges at every phase of the tiles and
 // vectors.
 
-#include "common/opencv_sift.hpp"
+#include "bench/opencv_sift.hpp"
 #include "support/assertions.hpp"
 #include "support/devices.hpp"
 #include "support/extraction.hpp"

@@ -2,7 +2,7 @@
 
 #include <future>
 
-#include "common/opencv_sift.hpp"
+#include "bench/opencv_sift.hpp"
 #include "support/assertions.hpp"
 #include "support/devices.hpp"
 #include "support/extraction.hpp"

@@ -1,16 +1,20 @@
 // The stream contract of docs/streams.md.
 
-#include "support/streams.hpp"
+#include <future>
+#include <thread>
+
 #include "support/assertions.hpp"
 #include "support/devices.hpp"
 #include "support/extraction.hpp"
 #include "support/kernels.hpp"
 #include "support/photographs.hpp"
+#include "support/streams.hpp"
 
 namespace cudasift::test {
 namespace {
 
 constexpr int kCapacity = 10'000;
+constexpr std::chrono::milliseconds kFarLongerThanACall(200);
 
 class StreamsOnGpu : public OnGpu {
  protected:
@@ -175,10 +179,12 @@ TEST_F(StreamsOnGpu, SlowCallsOnTwoStreamsShareTheWorkspaceInTurn) {
   const DeviceFeatures from_b(kCapacity, device());
   const Features expected_a = extract(first, device());
   const Features expected_b = extract(second, device());
-  for (int round = 0; round < 10; ++round) {
+  for (int round = 0; round < 3; ++round) {
     StreamHold hold(early);
     extractor.extract_async(a.view, from_a, early);
     extractor.extract_async(b.view, from_b, late);
+    std::this_thread::sleep_for(kFarLongerThanACall);
+    EXPECT_EQ(cudaStreamQuery(late), cudaErrorNotReady);
     ASSERT_TRUE(hold.release());
     ASSERT_TRUE(same_bytes(from_b.download(late), expected_b));
     ASSERT_TRUE(same_bytes(from_a.download(early), expected_a));
@@ -202,28 +208,50 @@ TEST_F(StreamsOnGpu, QueuedCallsKeepTheirOwnArguments) {
   }
 }
 
-TEST_F(StreamsOnGpu, WorkInFlightSurvivesGrowthAndDestruction) {
+// The workspace is the caller's, as freeing the library's own would wait for the device anyway.
+TEST_F(StreamsOnGpu, SlowWorkInFlightSurvivesGrowthAndDestruction) {
   const OwnedStream stream;
   const Input input(first);
-  const DeviceFeatures before_growth(kCapacity, device());
-  const DeviceFeatures before_destruction(kCapacity, device());
-  {
-    Extractor extractor = reserved();
-    extractor.extract_async(input.view, before_growth, stream);
-    extractor.reserve(2 * first.cols, first.rows);
-    extractor.extract_async(input.view, before_destruction, stream);
-  }
   const Features expected = extract(first, device());
-  EXPECT_TRUE(same_bytes(before_growth.download(stream), expected));
-  EXPECT_TRUE(same_bytes(before_destruction.download(stream), expected));
+  const std::size_t bytes = reserved().workspace_bytes(2 * first.cols, first.rows, kCapacity);
+  const Buffer old_memory(bytes, device());
+  const Buffer new_memory(bytes, device());
+  const DeviceFeatures output(kCapacity, device());
+  std::optional<Extractor> extractor(std::in_place, Options(), device());
+  extractor->reserve(first.cols, first.rows, kCapacity, old_memory.data(), bytes);
+
+  const auto expect_to_wait = [&](const std::function<void()>& change) {
+    StreamHold hold(stream);
+    extractor->extract_async(input.view, output, stream);
+    std::future<void> changed = std::async(std::launch::async, change);
+    EXPECT_EQ(changed.wait_for(kFarLongerThanACall), std::future_status::timeout);
+    EXPECT_TRUE(hold.release());
+    changed.get();
+    EXPECT_TRUE(same_bytes(output.download(stream), expected));
+  };
+  expect_to_wait(
+      [&] { extractor->reserve(2 * first.cols, first.rows, kCapacity, new_memory.data(), bytes); });
+  expect_to_wait([&] { extractor->reserve(4 * first.cols, first.rows); });
+  expect_to_wait([&] { extractor.reset(); });
 }
 
-TEST_F(StreamsOnGpu, TheCallersStreamMayBeDestroyedBetweenCalls) {
+TEST_F(StreamsOnGpu, SlowTheCallersStreamMayBeDestroyedWithWorkInFlight) {
   Extractor extractor = reserved();
-  const Input input(first);
-  const DeviceFeatures output(kCapacity, device());
-  for (int call = 0; call < 2; ++call) extractor.extract_async(input.view, output, OwnedStream());
-  EXPECT_TRUE(same_bytes(output.download(), extractor.extract(image_view(first))));
+  const Input a(first);
+  const Input b(second);
+  const DeviceFeatures from_a(kCapacity, device());
+  const DeviceFeatures from_b(kCapacity, device());
+  const OwnedStream held;
+  const OwnedStream survivor;
+  StreamHold hold(held);
+  extractor.extract_async(a.view, from_b, held);
+  extractor.extract_async(a.view, from_a, DeviceStream(device()));
+  extractor.extract_async(b.view, from_b, survivor);
+  std::this_thread::sleep_for(kFarLongerThanACall);
+  EXPECT_EQ(cudaStreamQuery(survivor), cudaErrorNotReady);
+  EXPECT_TRUE(hold.release());
+  EXPECT_TRUE(same_bytes(from_b.download(survivor), extract(second, device())));
+  EXPECT_TRUE(same_bytes(from_a.download(survivor), extract(first, device())));
 }
 
 TEST_F(StreamsOnGpu, ACapturedGraphIsReplayedOnNewPixels) {

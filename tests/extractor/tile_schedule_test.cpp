@@ -1,11 +1,11 @@
-#include "cuda/tile_schedule.hpp"
+#include "extract/cuda/tile_schedule.hpp"
 
 #include <gtest/gtest.h>
 
 #include <random>
 #include <vector>
 
-#include "sift/site.hpp"
+#include "extract/sift/site.hpp"
 
 namespace cudasift::gpu {
 namespace {

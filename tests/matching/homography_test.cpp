@@ -7,7 +7,7 @@
 
 #include <cudasift/eigen.hpp>
 
-#include "common/outline.hpp"
+#include "drawing/outline.hpp"
 #include "matching/scenes.hpp"
 #include "support/assertions.hpp"
 #include "support/devices.hpp"

@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "common/views.hpp"
+#include "bench/views.hpp"
 #include "matching/scenes.hpp"
 #include "support/assertions.hpp"
 #include "support/devices.hpp"

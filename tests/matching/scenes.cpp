@@ -5,7 +5,7 @@
 
 #include <opencv2/imgproc.hpp>
 
-#include "common/outline.hpp"
+#include "drawing/outline.hpp"
 
 namespace cudasift {
 

@@ -6,7 +6,7 @@
 
 #include <cudasift/extractor.hpp>
 
-#include "common/views.hpp"
+#include "bench/views.hpp"
 #include "matching/scenes.hpp"
 #include "support/assertions.hpp"
 #include "support/devices.hpp"

@@ -7,7 +7,7 @@ add_executable(portable_tests
   ../support/assertions.cpp
   ../support/files.cpp
   ../support/selection.cpp
-  ${root}/demo/common/parity.cpp
+  ${root}/demo/bench/parity.cpp
   ${root}/src/dispatch/scheduler.cpp
 )
 target_include_directories(portable_tests PRIVATE .. ${root}/demo ${root}/src)

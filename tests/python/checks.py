@@ -1,5 +1,23 @@
+import importlib
+import os
+
 import cv2
 import numpy as np
+import pytest
+
+DOTS = np.tile(np.pad(np.full((2, 2), 255, np.uint8), 1), (40, 40))
+"""Far more features than a default reservation has room for."""
+
+
+def skip_or_fail(reason):
+    (pytest.fail if os.environ.get("CUDASIFT_REQUIRE_GPU") == "1" else pytest.skip)(reason)
+
+
+def need_module(name):
+    try:
+        return importlib.import_module(name)
+    except ModuleNotFoundError:
+        return skip_or_fail(f"{name} is not installed")
 
 
 def assert_same(actual, expected):

@@ -5,6 +5,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 import pytest
+from checks import skip_or_fail
 
 import cudasift
 
@@ -13,7 +14,7 @@ OPENCV_DOC = Path("/usr/share/doc/opencv-doc/examples/data")
 
 def need_gpu():
     if not cudasift.cuda_devices():
-        (pytest.fail if os.environ.get("CUDASIFT_REQUIRE_GPU") == "1" else pytest.skip)("no GPU")
+        skip_or_fail("no GPU")
     return "cuda:0"
 
 

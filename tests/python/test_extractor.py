@@ -173,7 +173,7 @@ GREY = np.zeros((20, 30), np.uint8)
         (GREY[0], {}, ValueError, r"shape \(30,\)"),
         (np.broadcast_to(np.uint8(0), (100_000, 100_000)), {}, ValueError, "limit"),
         (np.dstack([GREY] * 2), {}, ValueError, "channels last"),
-        (np.stack([GREY] * 3), {"channels": "rgb"}, ValueError, "channels last"),
+        (np.stack([GREY] * 5), {"channels": "rgb"}, ValueError, "channels last"),
         (np.dstack([GREY] * 3), {}, ValueError, "'rgb' or channels='bgr'"),
         (np.dstack([GREY] * 3), {"channels": "rgba"}, ValueError, "3 channels"),
         (GREY, {"channels": "hsv"}, ValueError, "hsv"),
@@ -237,3 +237,13 @@ def test_imports_numpy_alone():
     others = {"cupy", "cv2", "ray", "torch", "typing_extensions"}
     code = f"import sys, cudasift; print({others} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
+
+
+def test_channels_first_is_one_colour_image(image):
+    extractor = cudasift.Extractor("cpu")
+    planes = np.stack([image, image[::-1], image[:, ::-1]])
+    expected = extractor.extract(np.dstack(planes), channels="rgb")
+    assert_same(extractor.extract_async(planes, channels="rgb").trim(), expected)
+    assert_same(extractor.extract(planes, channels="rgb"), expected)
+    assert_same(extractor.extract_async(planes[None], channels="rgb")[0].trim(), expected)
+    assert extractor.extract_async(planes).count.shape == (3,)

@@ -1,11 +1,11 @@
-"""PyTorch and CuPy arrays on the GPU. Each is skipped where its library is not installed."""
+"""PyTorch and CuPy arrays on the GPU. A missing library counts as a missing GPU does."""
 
 import gc
 import weakref
 
 import numpy as np
 import pytest
-from checks import assert_same, mean_error
+from checks import DOTS, assert_same, mean_error, need_module
 
 import cudasift
 
@@ -14,7 +14,7 @@ HALF_A_SECOND_IN_CYCLES = 10**9
 
 class Torch:
     def __init__(self):
-        self.module = pytest.importorskip("torch")
+        self.module = need_module("torch")
         self.array_type = self.module.Tensor
 
     def upload(self, array):
@@ -33,7 +33,7 @@ class Torch:
 
 class Cupy:
     def __init__(self):
-        self.module = pytest.importorskip("cupy")
+        self.module = need_module("cupy")
         self.array_type = self.module.ndarray
         self.spin = self.module.RawKernel(
             """extern "C" __global__ void spin(long long cycles) {
@@ -154,13 +154,12 @@ def test_views_masks_batches_and_given_keypoints(library, image):
 
 
 def test_a_dense_image_loses_no_feature(library):
-    dots = np.tile(np.pad(np.full((2, 2), 255, np.uint8), 1), (40, 40))
-    expected = cudasift.extract(dots)
+    expected = cudasift.extract(DOTS)
     extractor = cudasift.Extractor()
     with pytest.raises(RuntimeError, match="reserve"):
-        extractor.extract_async(library.upload(dots)).trim()
+        extractor.extract_async(library.upload(DOTS)).trim()
     for _ in range(2):
-        assert_same(extractor.extract(library.upload(dots)), expected)
+        assert_same(extractor.extract(library.upload(DOTS)), expected)
 
 
 def test_each_waiting_call_has_its_own_count(library, image):
@@ -183,7 +182,7 @@ def test_arrays_in_the_wrong_place_are_named(library, image):
 
 
 def test_a_cpu_tensor_gives_numpy(image):
-    tensor = pytest.importorskip("torch").tensor(image).float().requires_grad_()
+    tensor = need_module("torch").tensor(image).float().requires_grad_()
     features = cudasift.extract(tensor, white_level=255)
     assert isinstance(features.descriptors, np.ndarray)
     assert_same(features, cudasift.extract(image.astype(np.float32), white_level=255))
@@ -208,3 +207,46 @@ def test_a_pipeline_is_captured_in_pytorchs_graph(graffiti):
     pair[1] = library.upload(graffiti[1])
     graph.replay()
     assert mean_error(fit.trim().b_from_a.cpu().numpy(), graffiti[2]) < 3
+
+
+@pytest.mark.usefixtures("gpu")
+def test_a_reservation_has_room_for_max_features(graffiti):
+    torch = Torch().module
+    image = graffiti[0][:240, :320].copy()
+    pixels = torch.from_numpy(image).cuda()
+    extractor = cudasift.Extractor(max_features=4000)
+    extractor.reserve(320, 240)
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        padded = extractor.extract_async(pixels)
+    extractor.extract(torch.from_numpy(np.tile(DOTS, (2, 2))[:240]).cuda())
+    graph.replay()
+    assert_same(padded.trim(), cudasift.extract(image))
+
+
+def test_describing_works_in_stripes_within_the_limit(library, image):
+    tall = np.tile(image, (30, 4))
+    expected = cudasift.extract(tall, max_features=500)
+    extractor = cudasift.Extractor(max_features=500, memory_limit=100 << 20)
+    assert_same(extractor.extract(library.upload(tall)), expected)
+    described = extractor.describe(library.upload(tall), expected)
+    assert described.tolist() == cudasift.Extractor().describe(tall, expected).tolist()
+
+
+def test_the_chain_names_an_overflow_and_swapped_images(library, image):
+    extractor = cudasift.Extractor()
+    a, b = (extractor.extract_async(library.upload(each)) for each in (DOTS, image))
+    matches = cudasift.Matcher().match_async(a, b)
+    with pytest.raises(RuntimeError, match="reserve"):
+        cudasift.HomographyEstimator().homography_async(a, b, matches).trim()
+    whole, part = b.trim(), b.trim()[::2]
+    with pytest.raises(ValueError, match="swapped"):
+        cudasift.homography(part, whole, cudasift.match(whole, part))
+
+
+@pytest.mark.usefixtures("gpu")
+def test_cupy_12_is_asked_for_its_stream_without_a_device(monkeypatch, image):
+    cupy = Cupy().module
+    current_stream = cupy.cuda.get_current_stream
+    monkeypatch.setattr(cupy.cuda, "get_current_stream", lambda: current_stream())
+    assert_same(cudasift.extract(cupy.asarray(image)), cudasift.extract(image))

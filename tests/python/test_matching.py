@@ -67,3 +67,35 @@ def test_bad_input_is_named():
         cudasift.homography(points, points[:, 0], points.astype(int))
     with pytest.raises(TypeError, match="matches has the type float64"):
         cudasift.homography(points, points, points)
+
+
+def test_an_overflow_travels_down_the_chain(image):
+    extractor, matcher = cudasift.Extractor("cpu"), cudasift.Matcher("cpu")
+    estimator = cudasift.HomographyEstimator("cpu")
+    a, b = extractor.extract_async([image, image])
+    b.counts[:] = 0, 9999, cudasift.Status.OVERFLOW  # The CPU's own lists never overflow.
+    matches = matcher.match_async(a, b)
+    fit = estimator.homography_async(a, b, matches)
+    assert matches.status == fit.status == cudasift.Status.OVERFLOW
+    for wait in (matches.trim, fit.trim, lambda: matcher.match(b, a)):
+        with pytest.raises(RuntimeError, match="reserve"):
+            wait()
+
+
+def test_matches_that_name_no_row_are_refused(device, image):
+    a = cudasift.extract(image, device=device)
+    b = a[::2]
+    with pytest.raises(ValueError, match=f"of a, which has {len(b)}; are a and b swapped"):
+        cudasift.homography(b, a, cudasift.match(a, b, device=device), device=device)
+    for row in (-1, len(b), 2**32):
+        with pytest.raises(ValueError, match=f"row {row} of b"):
+            cudasift.homography(a, b, np.array([[0, 0], [1, row]]), device=device)
+
+
+def test_the_most_descriptors_are_taken_and_one_more_is_refused(device):
+    train = np.zeros((2**24 + 1, 128), np.uint8)
+    train[-2] = 200
+    matches = cudasift.match(train[-2:-1], train[:-1], device=device)
+    assert matches.indices.tolist() == [[0, 2**24 - 1]]
+    with pytest.raises(ValueError, match="16777217 rows"):
+        cudasift.match(train[:1], train, device=device)

@@ -11,7 +11,7 @@
 #include <cudasift/features.hpp>
 #include <cudasift/options.hpp>
 
-#include "common/parity.hpp"
+#include "bench/parity.hpp"
 
 namespace cudasift {
 
@@ -29,7 +29,7 @@ namespace test {
 /// The same rows in the same order.
 testing::AssertionResult same_bytes(const Features& actual, const Features& expected);
 
-/// Parity as common/parity.hpp defines it.
+/// Parity as bench/parity.hpp defines it.
 testing::AssertionResult has_parity(const Features& actual, const Features& reference);
 
 /// Matches a callable that throws `Exception` with each of `parts` in its message.

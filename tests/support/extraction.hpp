@@ -5,8 +5,9 @@
 #include <gtest/gtest.h>
 
 #include <cudasift/extractor.hpp>
+#include <cudasift/stream.hpp>
 
-#include "common/views.hpp"
+#include "bench/views.hpp"
 
 namespace cudasift::test {
 

@@ -3,7 +3,7 @@
 #include <fstream>
 #include <sstream>
 
-#include "common/file_error.hpp"
+#include "io/file_error.hpp"
 
 namespace cudasift::test {
 
@@ -11,7 +11,7 @@ namespace fs = std::filesystem;
 
 std::string read_file(const fs::path& path) {
   const std::ifstream file(path, std::ios::binary);
-  if (!file) throw demo::FileError(path);
+  if (!file) throw FileError(path);
   std::ostringstream bytes;
   bytes << file.rdbuf();
   return bytes.str();
@@ -34,7 +34,7 @@ Features read_npy(const fs::path& path) {
     read(features.keypoints.emplace_back());
     if (described) read(features.descriptors.emplace_back());
   }
-  if (!file || file.peek() != EOF) throw demo::FileError(path, "not the size its header gives");
+  if (!file || file.peek() != EOF) throw FileError(path, "not the size its header gives");
   return features;
 }
 

@@ -6,7 +6,7 @@
 #include <opencv2/imgcodecs.hpp>
 #include <opencv2/imgproc.hpp>
 
-#include "common/file_error.hpp"
+#include "io/file_error.hpp"
 
 namespace cudasift::test {
 
@@ -22,7 +22,7 @@ fs::path data_file(const char* in_data_folder, const char* in_opencv_doc) {
                       ? fs::path(std::getenv("CUDASIFT_DATA")) / in_data_folder
                       : fs::path("/usr/share/doc/opencv-doc/examples/data") / in_opencv_doc;
   if (!fs::exists(path)) {
-    throw demo::FileError(path, "missing; install opencv-doc, or set CUDASIFT_DATA");
+    throw FileError(path, "missing; install opencv-doc, or set CUDASIFT_DATA");
   }
   return path;
 }

@@ -7,9 +7,9 @@
 
 #include <algorithm>
 
-#include "common/file_error.hpp"
-#include "common/image_file.hpp"
-#include "common/output_file.hpp"
+#include "io/file_error.hpp"
+#include "io/image_file.hpp"
+#include "io/output_file.hpp"
 
 namespace cudasift::test {
 
@@ -61,7 +61,7 @@ testing::AssertionResult fails_in_one_line(const Outcome& outcome,
 
 TemporaryFolder::TemporaryFolder() {
   std::string pattern = fs::temp_directory_path() / "cudasift-test-XXXXXX";
-  if (mkdtemp(pattern.data()) == nullptr) throw demo::FileError(pattern);
+  if (mkdtemp(pattern.data()) == nullptr) throw FileError(pattern);
   path_ = pattern;
 }
 
@@ -71,12 +71,12 @@ TemporaryFolder::~TemporaryFolder() {
 }
 
 std::string TemporaryFolder::add_file(const std::string& name, const std::string& bytes) const {
-  demo::write_whole_file(*this / name, bytes);
+  io::write_whole_file(*this / name, bytes);
   return *this / name;
 }
 
 std::string TemporaryFolder::add_image(const std::string& name, const cv::Mat& pixels) const {
-  demo::write_picture(*this / name, pixels);
+  io::write_picture(*this / name, pixels);
   return *this / name;
 }
 

@@ -1,0 +1,83 @@
+#pragma once
+
+// Work on many image files at once. Link cudasift::collections.
+
+#include <cstddef>
+#include <filesystem>
+#include <functional>
+#include <string>
+#include <vector>
+
+#include <cudasift/dispatcher.hpp>
+#include <cudasift/error.hpp>
+
+namespace cudasift {
+
+/// How image files become features.
+struct FileExtraction {
+  Options options;
+  std::vector<Device> devices;  ///< As for a Dispatcher.
+  int threads = 0;              ///< The cores that decode and write; 0 takes all.
+  /// One mask for all images, or a folder in which "day1/a.jpg.png" masks "day1/a.jpg".
+  std::filesystem::path masks;
+  float white_level = 0;  ///< As in ImageView.
+};
+
+struct ImageOutcome {
+  /// An image is skipped if an earlier run did it.
+  enum Kind { done, skipped, failed } kind = done;
+  std::string error;
+  std::size_t features = 0;
+  std::filesystem::path result;   ///< The feature file, if one was written.
+  std::filesystem::path picture;  ///< The drawing, if one was made.
+};
+
+struct ExtractionSummary {
+  std::size_t images = 0;
+  std::size_t done = 0;
+  std::size_t skipped = 0;
+  std::size_t unreadable_paths = 0;
+  std::vector<DeviceReport> devices;
+
+  bool is_complete() const { return done + skipped == images && unreadable_paths == 0; }
+};
+
+/// Follows a job, and can cancel it. The calls come from any thread, but one at a time.
+class CUDASIFT_API Progress {
+ public:
+  enum class Stage { extraction, matching };
+
+  virtual ~Progress() = default;
+
+  /// The job goes on without this path.
+  virtual void path_failed(const FileError& /*error*/) {}
+  virtual void pairs_chosen(std::size_t /*pairs*/, const std::string& /*rule*/,
+                            std::size_t /*images*/) {}
+  /// `total` and `done` count the stage's images or pairs.
+  virtual void stage_began(Stage /*stage*/, std::size_t /*total*/) {}
+  /// Returns whether to go on. If not, the work in flight is finished and kept, and the job
+  /// returns.
+  virtual bool stage_advanced(std::size_t /*done*/) { return true; }
+  /// In the order of the images.
+  virtual void image_ended(const ImageOutcome& /*outcome*/) {}
+  virtual void extraction_ended(const ExtractionSummary& /*summary*/) {}
+  virtual void matching_ended(std::size_t /*pairs*/) {}
+};
+
+struct FeatureFolder {
+  std::filesystem::path path;
+  bool detect_only = false;
+  /// Skips each unchanged image that an earlier run did with the same options.
+  bool skip_done = false;
+  /// If set, writes a picture of an image's features to `file`. It runs on several threads at once.
+  std::function<void(const ImageView&, const Features&, const std::filesystem::path& file)> draw;
+};
+
+/// Writes a feature file for each image among `paths` and in the folders among them. An image that
+/// fails is reported to `progress`, and the others are done.
+CUDASIFT_API ExtractionSummary extract_files(const std::vector<std::filesystem::path>& paths,
+                                             const FeatureFolder& output,
+                                             const FileExtraction& extraction = {},
+                                             Progress* progress = nullptr);
+
+}  // namespace cudasift

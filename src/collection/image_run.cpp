@@ -1,0 +1,103 @@
+#include "collection/image_run.hpp"
+
+#include <algorithm>
+
+#include "runtime/thread_pool.hpp"
+
+namespace cudasift::collection {
+
+std::map<std::string, std::string> settings(const FileExtraction& extraction) {
+  // A new option stops this from compiling until it has been placed.
+  const auto& [layers, contrast, edge, sigma, max_features, keep, double_image, upright, root_sift,
+               memory_limit] = extraction.options;
+  return {{"--layers", spelled(layers)},
+          {"--contrast-threshold", spelled(contrast)},
+          {"--edge-threshold", spelled(edge)},
+          {"--sigma", spelled(sigma)},
+          {"--max-features", spelled(max_features)},
+          {"--keep", keep == Keep::largest ? "largest" : "strongest"},
+          {"--no-doubling", double_image ? "off" : "on"},
+          {"--upright", upright ? "on" : "off"},
+          {"--root-sift", root_sift ? "on" : "off"},
+          {"--white-level", spelled(extraction.white_level)}};
+}
+
+Progress& or_silent(Progress* progress) {
+  static Progress silent;
+  return progress != nullptr ? *progress : silent;
+}
+
+ImageRun::ImageRun(const FileExtraction& extraction, Progress& progress)
+    : progress_(progress),
+      dispatcher_(extraction.options, extraction.devices),
+      masks_(extraction.masks) {
+  const std::vector<DeviceReport> devices = dispatcher_.report();
+  // While one thread waits for a GPU, another can decode on its core.
+  const int per_core = devices.front().device.is_cuda() ? 2 : 1;
+  threads_ =
+      per_core * Device::cpu(extraction.threads).threads() + static_cast<int>(devices.size());
+}
+
+bool ImageRun::has_no_device() const {
+  const std::vector<DeviceReport> devices = dispatcher_.report();
+  return std::all_of(devices.begin(), devices.end(),
+                     [](const DeviceReport& report) { return report.failure.has_value(); });
+}
+
+ExtractionSummary ImageRun::run(const Inputs& inputs,
+                                const std::function<Result(std::size_t)>& work) {
+  const int count = static_cast<int>(inputs.images.size());
+  ExtractionSummary summary{inputs.images.size(), 0, 0, inputs.errors.size(), {}};
+  std::mutex mutex;
+  std::condition_variable advanced;
+  std::map<int, Result> held_back;
+  int ended = 0;
+  bool is_stopping = false;
+
+  const auto end = [&](const Result& result) {
+    if (result.store) result.store();
+    summary.done += result.outcome.kind == ImageOutcome::done ? 1 : 0;
+    summary.skipped += result.outcome.kind == ImageOutcome::skipped ? 1 : 0;
+    progress_.image_ended(result.outcome);
+  };
+  const auto attempt = [&](int index) -> Result {
+    try {
+      return io::naming_file(inputs.images[index].image, [&] { return work(index); });
+    } catch (const FileError& error) {
+      return {{ImageOutcome::failed, error.what(), 0, {}, {}}, {}};
+    }
+  };
+
+  progress_.stage_began(Progress::Stage::extraction, count);
+  cpu::ThreadPool(std::min(threads_, count)).for_each(count, [&](int index, int /*worker*/) {
+    std::unique_lock lock(mutex);
+    if (is_stopping) return;
+    lock.unlock();
+    Result result = attempt(index);
+    lock.lock();
+    try {
+      // The summary names the devices' errors once; every image would only repeat them.
+      const bool is_lost = result.outcome.kind == ImageOutcome::failed && has_no_device();
+      const bool holds_features = result.store != nullptr;
+      if (!is_lost) held_back.emplace(index, std::move(result));
+      for (; const auto next = held_back.extract(ended); ++ended) end(next.mapped());
+      is_cancelled_ |= !progress_.stage_advanced(ended + held_back.size());
+      is_stopping |= is_lost || is_cancelled_;
+      advanced.notify_all();
+      // Results that await their turn take memory, so their threads wait with them.
+      if (holds_features) advanced.wait(lock, [&] { return ended > index || is_stopping; });
+    } catch (...) {
+      is_stopping = true;
+      advanced.notify_all();
+      throw;
+    }
+  });
+  for (const auto& [index, result] : held_back) {
+    if (!result.store) end(result);
+  }
+  summary.devices = dispatcher_.report();
+  progress_.extraction_ended(summary);
+  return summary;
+}
+
+}  // namespace cudasift::collection

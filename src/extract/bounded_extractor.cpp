@@ -1,0 +1,275 @@
+#include "extract/bounded_extractor.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "base/require.hpp"
+#include "extract/sift/select.hpp"
+#include "extract/stripes.hpp"
+#include "extract/upload.hpp"
+#include "runtime/copy.hpp"
+
+namespace cudasift {
+namespace {
+
+using sift::Plan;
+
+// A part's lists were too short.
+struct Overflow : Error {
+  explicit Overflow(double needed) : Error("too many features"), density(needed) {}
+
+  double density;  // The features a pixel to make room for.
+};
+
+std::unique_ptr<Stages> make_stages(const Options& options, Device device) {
+  options.validate();
+  if constexpr (gpu::kIsBuilt) {
+    if (device.is_cuda()) return gpu::make_stages(options, device.index());
+  }
+  return cpu::make_stages(options, device.threads());
+}
+
+void locate_pixels(Job& job, Call& call) {
+  job.image.memory = call.input(job.image.data, 1, job.image.memory, "image.data");
+  if (job.mask.data != nullptr)
+    job.mask.memory = call.input(job.mask.data, 1, job.mask.memory, "mask");
+}
+
+// An empty view needs no rows, and one for detection alone no descriptors.
+void check_view(const FeaturesView& view, Device device, const char* argument) {
+  constexpr std::size_t kDescriptorAlignment = 16;
+  require(view.capacity >= 0, argument, ".capacity is ", view.capacity, "; it must be 0 or more");
+  require(view.keypoints != nullptr || view.capacity == 0, argument, ".keypoints is null");
+  const auto check = [&](const void* rows, std::size_t alignment, const char* name) {
+    if (rows != nullptr) require_writable(device, rows, alignment, view.memory, name);
+  };
+  check(view.keypoints, alignof(Keypoint), "the view's keypoints");
+  check(view.descriptors, kDescriptorAlignment, "the view's descriptors");
+  check(view.counts, alignof(FeatureCounts), "the view's counts");
+}
+
+void check_given(const FeaturesView& features, Device device) {
+  check_view(features, device, "features");
+  require(features.descriptors != nullptr || features.capacity == 0,
+          "features.descriptors is null");
+}
+
+template <class Row>
+void append(std::vector<Row>& rows, const std::vector<Row>& more) {
+  rows.insert(rows.end(), more.begin(), more.end());
+}
+
+}  // namespace
+
+BoundedExtractor::BoundedExtractor(const Options& options, Device device)
+    : options_(options), stages_(make_stages(options, device)), workspace_(device) {}
+
+void BoundedExtractor::reserve(const Plan& plan, int capacity) {
+  capacity = std::max(capacity, reserved_capacity_);
+  std::size_t bytes = workspace_bytes(plan, capacity);
+  if (reserved_capacity_ > 0 && capacity > reserved_capacity_) {
+    // What was reserved before must still fit beside the longer lists.
+    const Plan least(options_, 1, 1);
+    const std::size_t longer_lists =
+        workspace_bytes(least, capacity) - workspace_bytes(least, reserved_capacity_);
+    bytes = std::max(bytes, workspace_.reserved_bytes() + longer_lists);
+  }
+  workspace_.reserve(bytes);
+  reserved_capacity_ = capacity;
+}
+
+void BoundedExtractor::adopt(const Plan& plan, int capacity, void* memory, std::size_t bytes) {
+  workspace_.adopt(memory, bytes, workspace_bytes(plan, capacity));
+  reserved_capacity_ = capacity;
+}
+
+bool BoundedExtractor::is_reserved(const Plan& plan) const {
+  return workspace_bytes(plan, reserved_capacity_) <= workspace_.reserved_bytes();
+}
+
+Room BoundedExtractor::reserved_room(const Plan& plan) const {
+  require(is_reserved(plan), "image is ", plan.width, "x", plan.height,
+          ", beyond the reservation; call reserve first");
+  return {workspace_.reservation(), reserved_capacity_};
+}
+
+void BoundedExtractor::extract_async(Job job, const FeaturesView& output, Stream stream) {
+  Call call(workspace_, "cudasift extract_async", stream);
+  locate_pixels(job, call);
+  check_view(output, device(), "output");
+  require(output.counts != nullptr, "output.counts is null");
+  const Room room = reserved_room(job.plan);
+  call.enqueue([&] { stages_->enqueue_extract(job, room, output, call); });
+}
+
+void BoundedExtractor::describe_async(Job job, const FeaturesView& features, Stream stream) {
+  Call call(workspace_, "cudasift describe_async", stream);
+  locate_pixels(job, call);
+  check_given(features, device());
+  const Room room = reserved_room(job.plan);
+  call.enqueue([&] { stages_->enqueue_describe(job, room, features, call); });
+}
+
+Schedule BoundedExtractor::schedule_for(const Job& job, double density, bool is_shared,
+                                        const std::vector<Keypoint>& given) {
+  const int ample_capacity = std::max(densest_capacity_, reserved_capacity_);
+  return make_schedule({job, density, ample_capacity, is_shared, given}, *stages_, workspace_);
+}
+
+// Calls `attempt(schedule)`, again with longer lists for as long as they overflow.
+template <class Attempt>
+void BoundedExtractor::retry_overflows(const Job& job, bool is_shared, Call& call,
+                                       const Attempt& attempt) {
+  call.run_waiting([&] {
+    for (double density = sift::kDefaultDensity;;) {
+      try {
+        return attempt(schedule_for(job, density, is_shared));
+      } catch (const Overflow& overflow) {
+        density = overflow.density;
+      }
+    }
+  });
+}
+
+void BoundedExtractor::require_room(const Part& part, const FeatureCounts& counts) {
+  if (counts.status != Status::overflow) return;
+  // `found` may count extrema, which become more features.
+  const double needed =
+      part.density * 1.5 * counts.found / sift::capacity_for(part.job.plan, part.density);
+  densest_capacity_ = std::max(densest_capacity_, sift::capacity_for(part.job.plan, needed));
+  throw Overflow(needed);
+}
+
+Features BoundedExtractor::run(const Schedule& schedule, const Call& call,
+                               const OfferRound& offer) {
+  const auto append_part = [&](const Part& part, Features& to) {
+    require_room(part,
+                 stages_->append_to_host(part.job, {schedule.memory, part.capacity}, to, call));
+  };
+  Features features;
+  for (const std::vector<Part>& round : schedule.rounds) {
+    if (!offer || round.size() == 1) {
+      for (const Part& part : round) append_part(part, features);
+      continue;
+    }
+    const auto shared = std::make_shared<SharedRound>(round);
+    offer(shared);
+    const auto alone = [&](const Part& part) {
+      Features own;
+      append_part(part, own);
+      return own;
+    };
+    for (const Features& more : shared->finish(alone)) {
+      append(features.keypoints, more.keypoints);
+      append(features.descriptors, more.descriptors);
+    }
+  }
+  // Each part has kept its own best.
+  if (options_.max_features > 0) sift::keep_best(features, options_.max_features, options_.keep);
+  return features;
+}
+
+Features BoundedExtractor::extract(Job job, Stream stream, const OfferRound& offer) {
+  Call call(workspace_, "cudasift extract", stream);
+  locate_pixels(job, call);
+  Features features;
+  retry_overflows(job, offer != nullptr, call,
+                  [&](const Schedule& schedule) { features = run(schedule, call, offer); });
+  return features;
+}
+
+void BoundedExtractor::extract_into(Job job, const FeaturesAllocator& allocate, Stream stream) {
+  Call call(workspace_, "cudasift extract_into", stream);
+  locate_pixels(job, call);
+  call.keep_stream();  // The caller's allocator may hand out memory in that stream's order.
+  const auto allocate_checked = [&](int count) {
+    const FeaturesView view = allocate(count);
+    check_view(view, device(), "the allocated view");
+    require(view.capacity >= count && (view.descriptors || !job.with_descriptors || count == 0),
+            "the allocated view has no room for ", count, " features");
+    return view;
+  };
+  retry_overflows(job, false, call, [&](const Schedule& schedule) {
+    if (const Part& part = schedule.rounds[0][0]; part.job.plan.is_whole()) {
+      const Room room{schedule.memory, part.capacity};
+      return require_room(part, stages_->extract_to_device(job, room, allocate_checked, call));
+    }
+    // Only the host can hold every stripe's features, and choose the best among them.
+    const Features features = run(schedule, call, {});
+    upload(features, allocate_checked(static_cast<int>(features.size())), device(), stream);
+  });
+}
+
+Features BoundedExtractor::help(const Part& part) {
+  const std::size_t bytes = workspace_bytes(part.job.plan, part.capacity);
+  if (bytes > workspace_.obtainable_bytes(options_.memory_limit)) {
+    throw OutOfMemory(concat("a stripe needs ", bytes, " bytes"));
+  }
+  Call call(workspace_, "cudasift stripe", nullptr);
+  Features features;
+  call.run_waiting([&] {
+    const Room room{workspace_.room_for(bytes), part.capacity};
+    require_room(part, stages_->append_to_host(part.job, room, features, call));
+  });
+  return features;
+}
+
+std::vector<Descriptor> BoundedExtractor::describe(Job job, const std::vector<Keypoint>& keypoints,
+                                                   Stream stream) {
+  Call call(workspace_, "cudasift describe", stream);
+  locate_pixels(job, call);
+  std::vector<Descriptor> descriptors(keypoints.size());
+  if (keypoints.empty()) return descriptors;
+
+  const auto describe_share = [&](const Part& part, Room room) {
+    const auto describe_all = [&](const std::vector<Keypoint>& input, Descriptor* output) {
+      // Views are writable, but describing leaves the keypoints alone.
+      auto* rows = const_cast<Keypoint*>(input.data());
+      stages_->describe_on_host(part.job, room,
+                                {rows, output, nullptr, static_cast<int>(input.size())}, call);
+    };
+    if (part.job.plan.is_whole()) return describe_all(keypoints, descriptors.data());
+    Features own;
+    std::vector<std::size_t> rows;
+    for (std::size_t row = 0; row < keypoints.size(); ++row) {
+      if (!describes(part.job.plan, keypoints[row])) continue;
+      own.keypoints.push_back(keypoints[row]);
+      rows.push_back(row);
+    }
+    own.descriptors.resize(rows.size());
+    describe_all(own.keypoints, own.descriptors.data());
+    for (std::size_t i = 0; i < rows.size(); ++i) descriptors[rows[i]] = own.descriptors[i];
+  };
+  call.run_waiting([&] {
+    const Schedule schedule = schedule_for(job, 0, false, keypoints);
+    for (const std::vector<Part>& round : schedule.rounds) {
+      for (const Part& part : round) describe_share(part, {schedule.memory, part.capacity});
+    }
+  });
+  return descriptors;
+}
+
+void BoundedExtractor::describe_into(const Job& job, const FeaturesView& features, Stream stream) {
+  check_given(features, device());
+  const int capacity = std::max(sift::capacity_for(job.plan), reserved_capacity_);
+  if (!is_reserved(job.plan) &&
+      workspace_bytes(job.plan, capacity) <= workspace_.obtainable_bytes(options_.memory_limit)) {
+    try {
+      Call(workspace_, "cudasift describe_into", stream).run_waiting([&] {
+        reserve(job.plan, capacity);
+      });
+    } catch (const OutOfMemory&) {
+      // Someone else has taken the memory meanwhile, and stripes need less.
+    }
+  }
+  if (is_reserved(job.plan)) return describe_async(job, features, stream);
+
+  FeatureCounts counts{features.capacity};
+  if (features.counts != nullptr) copy_rows(&counts, features.counts, 1, device(), stream);
+  std::vector<Keypoint> keypoints(std::clamp(counts.count, 0, features.capacity));
+  copy_rows(keypoints.data(), features.keypoints, keypoints.size(), device(), stream);
+  copy_rows(features.descriptors, describe(job, keypoints, stream).data(), keypoints.size(),
+            device(), stream);
+}
+
+}  // namespace cudasift

@@ -1,0 +1,222 @@
+#include "extract/stages.hpp"
+
+#include <algorithm>
+#include <climits>
+
+#include "base/arena.hpp"
+#include "extract/cpu/describe.hpp"
+#include "extract/cpu/orient.hpp"
+#include "extract/cpu/pyramid.hpp"
+#include "extract/sift/keypoint.hpp"
+#include "extract/sift/select.hpp"
+#include "runtime/thread_pool.hpp"
+
+namespace cudasift::cpu {
+namespace {
+
+using sift::Plan;
+using sift::Site;
+
+// Rows or features in one task: enough to outweigh handing it out.
+constexpr int kChunk = 32;
+
+struct HostArrays {
+  HostArrays(const Plan& plan, void* memory) {
+    Arena arena(memory);
+    pyramid = arena.take<float>(plan.pyramid_floats);
+    source = arena.take<float>(plan.source_floats());
+    bytes = arena.used();
+  }
+
+  float* pyramid;
+  float* source;
+  std::size_t bytes;
+};
+
+template <class T>
+std::vector<T> concatenate(const std::vector<std::vector<T>>& parts) {
+  std::size_t size = 0;
+  for (const std::vector<T>& part : parts) size += part.size();
+  std::vector<T> whole;
+  whole.reserve(size);
+  for (const std::vector<T>& part : parts) whole.insert(whole.end(), part.begin(), part.end());
+  return whole;
+}
+
+// Its lists grow as needed, so it has no use for a capacity and never overflows.
+class CpuStages final : public Stages {
+ public:
+  CpuStages(const Options& options, int threads) : filters_(options), pool_(threads) {
+    for (int worker = 0; worker < threads; ++worker) tiles_.emplace_back(filters_, isa_);
+  }
+
+  std::size_t workspace_bytes(const Plan& plan, int /*capacity*/) const override {
+    return HostArrays(plan, nullptr).bytes;
+  }
+
+  FeatureCounts append_to_host(const Job& job, Room room, Features& features,
+                               const Call& call) override {
+    const std::size_t before = features.size();
+    const auto append = [&](int count) {
+      features.keypoints.resize(before + count);
+      if (job.with_descriptors) features.descriptors.resize(before + count);
+      return FeaturesView{features.keypoints.data() + before,
+                          job.with_descriptors ? features.descriptors.data() + before : nullptr};
+    };
+    return extract_to_device(job, room, append, call);
+  }
+
+  FeatureCounts extract_to_device(const Job& job, Room room, const FeaturesAllocator& allocate,
+                                  const Call& /*call*/) override {
+    const HostArrays arrays(job.plan, room.memory);
+    FeatureCounts counts;
+    const std::vector<Keypoint> keypoints = detect(job, arrays, INT_MAX, counts);
+    const FeaturesView output = allocate(counts.count);
+    if (output.counts != nullptr) *output.counts = counts;
+    std::copy(keypoints.begin(), keypoints.end(), output.keypoints);
+    if (job.with_descriptors)
+      describe_rows(job.plan, arrays, keypoints.data(), counts.count, output.descriptors);
+    return counts;
+  }
+
+  void describe_on_host(const Job& job, Room room, const FeaturesView& features,
+                        const Call& call) override {
+    enqueue_describe(job, room, features, call);
+  }
+
+  void enqueue_extract(const Job& job, Room room, const FeaturesView& output,
+                       const Call& /*call*/) override {
+    const HostArrays arrays(job.plan, room.memory);
+    const std::vector<Keypoint> keypoints = detect(job, arrays, output.capacity, *output.counts);
+    const int padding = output.zero_padded ? output.capacity - output.counts->count : 0;
+    std::fill_n(std::copy(keypoints.begin(), keypoints.end(), output.keypoints), padding,
+                Keypoint{});
+    if (output.descriptors != nullptr) {
+      std::fill_n(output.descriptors + keypoints.size(), padding, Descriptor{});
+      describe_rows(job.plan, arrays, keypoints.data(), output.counts->count, output.descriptors);
+    }
+  }
+
+  void enqueue_describe(const Job& job, Room room, const FeaturesView& features,
+                        const Call& /*call*/) override {
+    const HostArrays arrays(job.plan, room.memory);
+    build_pyramid(job, arrays, nullptr);
+    describe_rows(job.plan, arrays, features.keypoints, sift::keypoint_rows(features).size(),
+                  features.descriptors);
+  }
+
+ private:
+  using SiteLists = std::vector<std::vector<Site>>;
+
+  // Calls body(chunk, begin, end) for consecutive ranges of [0, count).
+  template <class Body>
+  void for_each_chunk(int count, Body body) {
+    pool_.for_each(ceil_div(count, kChunk), [&](int chunk, int /*worker*/) {
+      body(chunk, chunk * kChunk, std::min(count, (chunk + 1) * kChunk));
+    });
+  }
+
+  void convert(const ImageView& image, Range rows, const sift::Plane& grey) {
+    sift::with_grey_reader(image, [&](const auto reader) {
+      for_each_chunk(rows.size(), [&](int /*chunk*/, int begin, int end) {
+        vectorise(isa_, [=](auto /*vector_width*/) {
+          for (int y = rows.begin + begin; y < rows.begin + end; ++y) {
+            float* row = grey.row(y);
+#pragma omp simd
+            for (int x = 0; x < grey.width; ++x) row[x] = reader(x, y);
+          }
+        });
+      });
+    });
+  }
+
+  // Unless `candidates` is null, it gets one list a tile.
+  void build_pyramid(const Job& job, const HostArrays& arrays, SiteLists* candidates) {
+    const Plan& plan = job.plan;
+    convert(job.image, plan.source_rows, plan.source(arrays.source));
+    for (int octave = plan.built.begin, first_tile = 0; octave < plan.built.end; ++octave) {
+      const sift::Plane source = octave == plan.built.begin ? plan.source(arrays.source)
+                                                            : plan.level(arrays.pyramid, octave, 0);
+      const int tiles = TileBuilder::tile_count(plan.octaves[octave]);
+      if (candidates != nullptr) candidates->resize(first_tile + tiles);
+      pool_.for_each(tiles, [&](int tile, int worker) {
+        tiles_[worker].build(plan, arrays.pyramid, source, octave, tile,
+                             candidates != nullptr ? &(*candidates)[first_tile + tile] : nullptr);
+      });
+      first_tile += tiles;
+    }
+
+    if (job.next_base == nullptr) return;
+    const sift::Plane base = plan.level(arrays.pyramid, plan.built.end, 0);
+    for (int y = plan.next_base_rows().begin; y < plan.next_base_rows().end; ++y) {
+      std::copy_n(base.row(y), base.width, job.next_base + std::ptrdiff_t{y} * base.width);
+    }
+  }
+
+  // The numbers of the sites where fits settle, in order and each once.
+  std::vector<std::int64_t> find_sites(const Job& job, const HostArrays& arrays) {
+    SiteLists candidates;
+    build_pyramid(job, arrays, &candidates);
+    std::vector<std::vector<std::int64_t>> settled(candidates.size());
+    pool_.for_each(static_cast<int>(candidates.size()), [&](int tile, int /*worker*/) {
+      for (Site site : candidates[tile]) {
+        if (sift::settle(job.plan, arrays.pyramid, job.mask, site)) {
+          settled[tile].push_back(sift::site_number(job.plan, site));
+        }
+      }
+      std::sort(settled[tile].begin(), settled[tile].end());
+    });
+    // Few fits leave their tile, and a merge sort is quick on what is all but sorted.
+    std::vector<std::int64_t> numbers = concatenate(settled);
+    std::stable_sort(numbers.begin(), numbers.end());
+    numbers.erase(std::unique(numbers.begin(), numbers.end()), numbers.end());
+    return numbers;
+  }
+
+  std::vector<Keypoint> detect(const Job& job, const HostArrays& arrays, int capacity,
+                               FeatureCounts& counts) {
+    const Plan& plan = job.plan;
+    const std::vector<std::int64_t> sites = find_sites(job, arrays);
+    const auto site_count = static_cast<int>(sites.size());
+    std::vector<std::vector<Keypoint>> chunks(ceil_div(site_count, kChunk));
+    for_each_chunk(site_count, [&](int chunk, int begin, int end) {
+      for (int i = begin; i < end; ++i) {
+        const Site site = sift::numbered_site(plan, sites[i]);
+        const sift::Fit fit(sift::Cube(plan, arrays.pyramid, site));
+        const sift::Extremum extremum = sift::make_extremum(plan, site, fit);
+        if (plan.options.upright) {
+          chunks[chunk].push_back(extremum.keypoint);
+        } else {
+          orient(isa_, plan, arrays.pyramid, extremum, chunks[chunk]);
+        }
+      }
+    });
+    Features features{concatenate(chunks), {}};
+    counts =
+        sift::count_kept(static_cast<int>(features.size()), plan.options.max_features, capacity);
+    sift::keep_best(features, counts.count, plan.options.keep);
+    return std::move(features.keypoints);
+  }
+
+  void describe_rows(const Plan& plan, const HostArrays& arrays, const Keypoint* keypoints,
+                     int count, Descriptor* descriptors) {
+    for_each_chunk(count, [&](int /*chunk*/, int begin, int end) {
+      for (int i = begin; i < end; ++i) {
+        descriptors[i] = cpu::describe(isa_, plan, arrays.pyramid, keypoints[i]);
+      }
+    });
+  }
+
+  InstructionSet isa_ = instruction_set();
+  sift::FilterBank filters_;
+  ThreadPool pool_;
+  std::vector<TileBuilder> tiles_;
+};
+
+}  // namespace
+
+std::unique_ptr<Stages> make_stages(const Options& options, int threads) {
+  return std::make_unique<CpuStages>(options, threads);
+}
+
+}  // namespace cudasift::cpu

@@ -1,0 +1,110 @@
+#include <cudasift/extractor.hpp>
+
+#include <climits>
+
+#include "base/require.hpp"
+#include "extract/bounded_extractor.hpp"
+
+namespace cudasift {
+namespace {
+
+int checked_capacity(const sift::Plan& plan, int capacity) {
+  require(capacity >= 0, "capacity is ", capacity, "; it must be 0 or more");
+  return capacity > 0 ? capacity : sift::capacity_for(plan);
+}
+
+}  // namespace
+
+struct Extractor::State : BoundedExtractor {
+  using BoundedExtractor::BoundedExtractor;
+};
+
+Extractor::Extractor(const Options& options, Device device)
+    : state_(std::make_unique<State>(options, device)) {}
+
+Extractor::Extractor(Extractor&&) noexcept = default;
+Extractor& Extractor::operator=(Extractor&&) noexcept = default;
+Extractor::~Extractor() = default;
+
+const Options& Extractor::options() const noexcept { return state_->options(); }
+Device Extractor::device() const noexcept { return state_->device(); }
+
+void Extractor::reserve(int width, int height, int capacity) {
+  const sift::Plan plan = make_plan(options(), width, height);
+  state_->reserve(plan, checked_capacity(plan, capacity));
+}
+
+void Extractor::reserve(int width, int height, int capacity, void* workspace, std::size_t bytes) {
+  const sift::Plan plan = make_plan(options(), width, height);
+  state_->adopt(plan, checked_capacity(plan, capacity), workspace, bytes);
+}
+
+std::size_t Extractor::workspace_bytes(int width, int height, int capacity) const {
+  const sift::Plan plan = make_plan(options(), width, height);
+  return state_->workspace_bytes(plan, checked_capacity(plan, capacity));
+}
+
+Features Extractor::extract(const ImageView& image, Stream stream) {
+  return extract(image, MaskView(), stream);
+}
+
+Features Extractor::extract(const ImageView& image, const MaskView& mask, Stream stream) {
+  return state_->extract(make_job(options(), image, mask), stream);
+}
+
+std::vector<Keypoint> Extractor::detect(const ImageView& image, Stream stream) {
+  return detect(image, MaskView(), stream);
+}
+
+std::vector<Keypoint> Extractor::detect(const ImageView& image, const MaskView& mask,
+                                        Stream stream) {
+  return state_->extract(make_job(options(), image, mask, false), stream).keypoints;
+}
+
+std::vector<Descriptor> Extractor::describe(const ImageView& image,
+                                            const std::vector<Keypoint>& keypoints, Stream stream) {
+  require(keypoints.size() <= INT_MAX, "keypoints has ", keypoints.size(), " rows; the limit is ",
+          INT_MAX);
+  return state_->describe(make_job(options(), image), keypoints, stream);
+}
+
+void Extractor::extract_into(const ImageView& image, const MaskView& mask, DeviceFeatures& output,
+                             Stream stream) {
+  const auto grow = [&](int count) {
+    if (count > output.capacity()) {
+      output = DeviceFeatures(count + count / 4, output.device(), output.view().memory);
+    }
+    return output.view();
+  };
+  extract_into(image, mask, grow, stream);
+}
+
+void Extractor::extract_into(const ImageView& image, const MaskView& mask,
+                             const FeaturesAllocator& allocate, Stream stream) {
+  state_->extract_into(make_job(options(), image, mask), allocate, stream);
+}
+
+void Extractor::detect_into(const ImageView& image, const MaskView& mask,
+                            const FeaturesAllocator& allocate, Stream stream) {
+  state_->extract_into(make_job(options(), image, mask, false), allocate, stream);
+}
+
+void Extractor::describe_into(const ImageView& image, const FeaturesView& features, Stream stream) {
+  state_->describe_into(make_job(options(), image), features, stream);
+}
+
+void Extractor::extract_async(const ImageView& image, const FeaturesView& output, Stream stream) {
+  extract_async(image, MaskView(), output, stream);
+}
+
+void Extractor::extract_async(const ImageView& image, const MaskView& mask,
+                              const FeaturesView& output, Stream stream) {
+  state_->extract_async(make_job(options(), image, mask), output, stream);
+}
+
+void Extractor::describe_async(const ImageView& image, const FeaturesView& features,
+                               Stream stream) {
+  state_->describe_async(make_job(options(), image), features, stream);
+}
+
+}  // namespace cudasift

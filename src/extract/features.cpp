@@ -1,0 +1,72 @@
+#include <cudasift/features.hpp>
+
+#include "base/require.hpp"
+#include "extract/upload.hpp"
+#include "runtime/copy.hpp"
+#include "runtime/headed_buffer.hpp"
+
+namespace cudasift {
+namespace {
+
+// One allocation holds the counts, then the descriptors, then the keypoints.
+constexpr std::size_t kDescriptorsOffset = kHeaderBytes;
+
+std::size_t keypoints_offset(int capacity) {
+  return kDescriptorsOffset + capacity * sizeof(Descriptor);
+}
+
+}  // namespace
+
+DeviceFeatures::DeviceFeatures(int capacity, Device device, Memory memory) : capacity_(capacity) {
+  require(capacity >= 0, "capacity is ", capacity, "; it must be 0 or more");
+  buffer_ = make_headed_buffer<FeatureCounts>(capacity * (sizeof(Descriptor) + sizeof(Keypoint)),
+                                              device, memory);
+}
+
+FeaturesView DeviceFeatures::view() const noexcept {
+  auto* base = buffer_.as<std::byte>();
+  if (base == nullptr) return {};
+  return {reinterpret_cast<Keypoint*>(base + keypoints_offset(capacity_)),
+          reinterpret_cast<Descriptor*>(base + kDescriptorsOffset), buffer_.as<FeatureCounts>(),
+          capacity_, buffer_.memory()};
+}
+
+FeatureCounts DeviceFeatures::counts(Stream stream) const {
+  FeatureCounts counts;
+  buffer_.read(&counts, sizeof counts, 0, stream);
+  return counts;
+}
+
+Features DeviceFeatures::download(Stream stream) const {
+  const FeatureCounts written = counts(stream);
+  if (written.status == Status::overflow) {
+    throw Error(concat("the image has at least ", written.found,
+                       " features, more than the capacity given to reserve"));
+  }
+  const std::size_t rows = written.count;
+  Features features{std::vector<Keypoint>(rows), std::vector<Descriptor>(rows)};
+  buffer_.read(features.keypoints.data(), rows * sizeof(Keypoint), keypoints_offset(capacity_),
+               stream);
+  buffer_.read(features.descriptors.data(), rows * sizeof(Descriptor), kDescriptorsOffset, stream);
+  return features;
+}
+
+void DeviceFeatures::upload(const Features& features, Stream stream) {
+  const std::size_t rows = features.size();
+  require(rows <= static_cast<std::size_t>(capacity_), "features has ", rows,
+          " rows; the capacity is ", capacity_);
+  require(features.descriptors.empty() || features.descriptors.size() == rows, "features has ",
+          rows, " keypoints and ", features.descriptors.size(), " descriptors");
+  cudasift::upload(features, view(), device(), stream);
+}
+
+void upload(const Features& features, const FeaturesView& view, Device device, Stream stream) {
+  const int rows = static_cast<int>(features.size());
+  const FeatureCounts counts{rows, rows, Status::complete};
+  if (view.counts != nullptr) copy_rows(view.counts, &counts, 1, device, stream);
+  copy_rows(view.keypoints, features.keypoints.data(), rows, device, stream);
+  copy_rows(view.descriptors, features.descriptors.data(), features.descriptors.size(), device,
+            stream);
+}
+
+}  // namespace cudasift

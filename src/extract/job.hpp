@@ -1,0 +1,26 @@
+#pragma once
+
+#include <cudasift/image.hpp>
+
+#include "extract/sift/plan.hpp"
+
+namespace cudasift {
+
+/// One image's inputs, checked, with their pitches and white level filled in.
+struct Job {
+  sift::Plan plan;
+  ImageView image;
+  MaskView mask;
+  bool with_descriptors = true;  ///< For a waiting call; an enqueuing one goes by its output.
+  /// For a stripe: the next octave's whole base, in packed rows, of which it writes its share.
+  float* next_base = nullptr;
+};
+
+/// Throws InvalidArgument for a size that is empty or past the limits.
+sift::Plan make_plan(const Options& options, int width, int height);
+
+/// Throws InvalidArgument, naming the field, for a malformed view.
+Job make_job(const Options& options, ImageView image, MaskView mask = {},
+             bool with_descriptors = true);
+
+}  // namespace cudasift

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+
+#include <cudasift/extractor.hpp>
+
+#include "extract/job.hpp"
+#include "runtime/call.hpp"
+
+namespace cudasift {
+
+/// What one job may use: at least `workspace_bytes(plan, capacity)` of the device's memory.
+struct Room {
+  void* memory;
+  int capacity;  ///< In features.
+};
+
+/// Runs the stages of one checked job on one device, inside a Call's work.
+class Stages {
+ public:
+  virtual ~Stages() = default;
+
+  virtual std::size_t workspace_bytes(const sift::Plan& plan, int capacity) const = 0;
+
+  virtual void enqueue_extract(const Job& job, Room room, const FeaturesView& output,
+                               const Call& call) = 0;
+  virtual void enqueue_describe(const Job& job, Room room, const FeaturesView& features,
+                                const Call& call) = 0;
+
+  // These wait. After an overflow they have written nothing.
+
+  virtual FeatureCounts append_to_host(const Job& job, Room room, Features& features,
+                                       const Call& call) = 0;
+  virtual FeatureCounts extract_to_device(const Job& job, Room room,
+                                          const FeaturesAllocator& allocate, const Call& call) = 0;
+  /// `features` is in host memory and has no counts.
+  virtual void describe_on_host(const Job& job, Room room, const FeaturesView& features,
+                                const Call& call) = 0;
+};
+
+namespace cpu {
+std::unique_ptr<Stages> make_stages(const Options& options, int threads);
+}
+namespace gpu {
+std::unique_ptr<Stages> make_stages(const Options& options, int device);
+}
+
+}  // namespace cudasift

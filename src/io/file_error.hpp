@@ -1,0 +1,19 @@
+#pragma once
+
+#include <cudasift/error.hpp>
+
+namespace cudasift::io {
+
+/// Returns `work()`. Whatever it throws comes out as a FileError, about `path` unless it is one.
+template <class Work>
+auto naming_file(const std::filesystem::path& path, Work work) {
+  try {
+    return work();
+  } catch (const FileError&) {
+    throw;
+  } catch (const std::exception& error) {
+    throw FileError(path, error.what());
+  }
+}
+
+}  // namespace cudasift::io

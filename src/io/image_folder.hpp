@@ -1,0 +1,20 @@
+#pragma once
+
+#include <filesystem>
+#include <vector>
+
+#include "io/file_error.hpp"
+
+namespace cudasift::io {
+
+struct ImageListing {
+  std::vector<std::filesystem::path> images;  ///< Paths below the folder, sorted.
+  std::vector<FileError> errors;              ///< One for each folder that cannot be read.
+};
+
+/// The files in `folder` and its subfolders, linked ones too, that are images by their extension or
+/// by their first bytes. Hidden files and folders are passed over, and so is the folder `excluded`.
+ImageListing list_images(const std::filesystem::path& folder,
+                         const std::filesystem::path& excluded = {});
+
+}  // namespace cudasift::io

@@ -1,0 +1,205 @@
+// Matching on the CPU: |q - t|^2 = (|q|^2 - 256 sum(q)) + (|t|^2 - 2 q.(t - 128)). The train rows
+// are shifted because the CPU multiplies unsigned bytes only by signed ones.
+
+#include <algorithm>
+#include <array>
+#include <climits>
+#include <cstring>
+
+#include "match/cpu/products.hpp"
+#include "match/searcher.hpp"
+#include "runtime/thread_pool.hpp"
+#include "runtime/vectorise.hpp"
+
+namespace cudasift::match {
+namespace {
+
+constexpr int kTrainShift = 128;
+
+// A key's high bits are the second bracket above, which is below 2^24. Its low bits are the panel's
+// place in its span, so one integer minimum finds both distance and row.
+constexpr int kPanelBits = 7;
+constexpr int kSpanPanels = 1 << kPanelBits;
+constexpr int kPaddingNorm = INT_MAX >> kPanelBits;
+
+// A task's queries share each span while it is in the cache.
+constexpr int kMaxTaskQueries = 128;
+
+template <class Products>
+class CpuSearcher final : public Searcher {
+ public:
+  explicit CpuSearcher(int threads) : pool_(threads) {}
+
+  std::size_t scratch_bytes(int /*queries*/, int trains) const override {
+    return panel_count(trains) * sizeof(Panel);
+  }
+
+  void find_nearest(const Search& search, Stream /*stream*/) override {
+    const int queries = search.queries.rows.size();
+    const int trains = search.trains.rows.size();
+    if (queries == 0) return;
+    auto* panels = static_cast<Panel*>(search.scratch);
+    const int count = panel_count(trains);
+
+    pool_.for_each(ceil_div(count, kSpanPanels), [&](int span, int /*worker*/) {
+      Products::run([&] {
+        for (int i = span * kSpanPanels; i < std::min(count, (span + 1) * kSpanPanels); ++i) {
+          pack(search.trains, i * kWidth, trains, panels[i]);
+        }
+      });
+    });
+
+    const int share = round_up(ceil_div(queries, 4 * pool_.threads()), kQueries);
+    const int task_queries = std::min(share, kMaxTaskQueries);
+    pool_.for_each(ceil_div(queries, task_queries), [&](int task, int /*worker*/) {
+      const int begin = task * task_queries;
+      const int end = std::min(queries, begin + task_queries);
+      Products::run([&] { search_all(search, begin, end, panels, count); });
+    });
+  }
+
+  void select(const Search& search, const Filter& filter, const MatchesView& output,
+              Stream /*stream*/) override {
+    int count = 0;
+    for (int i = 0, queries = search.queries.rows.size(); i < queries; ++i) {
+      if (Match match; filter.accepts(i, search.nearest[i], match)) output.matches[count++] = match;
+    }
+    *output.count = count;
+    search.pass_on(output.status);
+  }
+
+  void report(const Search& search, const NeighboursView& output, std::int32_t* count,
+              Stream /*stream*/) override {
+    const int queries = search.queries.rows.size();
+    for (int i = 0; i < queries; ++i) output.neighbours[i] = to_neighbours(search.nearest[i]);
+    if (count != nullptr) *count = queries;
+    search.pass_on(output.status);
+  }
+
+ private:
+  using Word = typename Products::Word;
+  using Vector = typename Products::Vector;
+  using Integers = typename Products::Integers;
+  using Keys = SmallestTwo<Integers>;
+  static constexpr int kWidth = Products::kWidth;
+  static constexpr int kQueries = Products::kQueries;
+  static constexpr int kWords = kDescriptorBytes * sizeof(typename Products::Train) / sizeof(Word);
+  using Words = std::array<Word, kWords>;
+
+  /// kWidth train rows, one a slot.
+  struct Panel {
+    Vector words[kWords];
+    Integers norms;
+  };
+
+  struct Query {
+    Words words;
+    int offset;  // The first bracket of the equation at the top.
+  };
+
+  /// Even, since panels are compared two at a time.
+  static int panel_count(int trains) { return 2 * ceil_div(trains, 2 * kWidth); }
+
+  template <class Element>
+  static Words to_words(const std::uint8_t* descriptor, int shift) {
+    std::array<Element, kDescriptorBytes> elements;
+    for (int i = 0; i < kDescriptorBytes; ++i) {
+      elements[i] = static_cast<Element>(descriptor[i] - shift);
+    }
+    Words words;
+    std::memcpy(words.data(), elements.data(), sizeof words);
+    return words;
+  }
+
+  /// The sum of x (x - shift) over the bytes.
+  static int shifted_norm(const std::uint8_t* descriptor, int shift) {
+    int sum = 0;
+    for (int i = 0; i < kDescriptorBytes; ++i) sum += descriptor[i] * (descriptor[i] - shift);
+    return sum;
+  }
+
+  static void pack(const DescriptorSet& set, int first_row, int rows, Panel& panel) {
+    for (int slot = 0; slot < kWidth; ++slot) {
+      Words words{};
+      panel.norms[slot] = kPaddingNorm;
+      if (first_row + slot < rows) {
+        const std::uint8_t* descriptor = set.descriptor(first_row + slot);
+        words = to_words<typename Products::Train>(descriptor, kTrainShift);
+        panel.norms[slot] = shifted_norm(descriptor, 0);
+      }
+      for (int word = 0; word < kWords; ++word) panel.words[word][slot] = words[word];
+    }
+  }
+
+  /// The two smallest keys in each slot of a span, for kQueries queries.
+  static void search_span(const Query* queries, const Panel* span, int panels, Keys* keys) {
+    for (int q = 0; q < kQueries; ++q) keys[q] = {Integers{} + INT_MAX, Integers{} + INT_MAX};
+    for (int panel = 0; panel < panels; panel += 2) {
+      Vector sums[kQueries][2] = {};
+      for (int word = 0; word < kWords; ++word) {
+#pragma GCC unroll 16
+        for (int i = 0; i < 2 * kQueries; ++i) {
+          Products::accumulate(sums[i / 2][i % 2], queries[i / 2].words[word],
+                               span[panel + i % 2].words[word]);
+        }
+      }
+#pragma GCC unroll 16
+      for (int i = 0; i < 2 * kQueries; ++i) {
+        const Integers products = __builtin_convertvector(sums[i / 2][i % 2], Integers);
+        const int place = panel + i % 2;
+        keys[i / 2].add((span[place].norms - 2 * products) * kSpanPanels + place);
+      }
+    }
+  }
+
+  static void merge(const Keys& keys, int offset, int first_panel, Nearest& nearest) {
+    for (int slot = 0; slot < kWidth; ++slot) {
+      for (const int key : {keys.first[slot], keys.second[slot]}) {
+        if (key >> kPanelBits == kPaddingNorm) break;
+        const int row = (first_panel + (key & (kSpanPanels - 1))) * kWidth + slot;
+        const Rank rank = make_rank((key >> kPanelBits) + offset, row);
+        if (rank > nearest.second) break;
+        nearest.add(rank);
+      }
+    }
+  }
+
+  static void search_all(const Search& search, int begin, int end, const Panel* panels, int count) {
+    std::array<Query, kMaxTaskQueries> queries;
+    const int size = end - begin;
+    for (int q = 0; q < round_up(size, kQueries); ++q) {
+      const std::uint8_t* descriptor = search.queries.descriptor(std::min(begin + q, end - 1));
+      queries[q] = {to_words<typename Products::Query>(descriptor, 0),
+                    shifted_norm(descriptor, 2 * kTrainShift)};
+    }
+    Nearest* nearest = search.nearest + begin;
+    std::fill_n(nearest, size, Nearest{kNoRank, kNoRank});
+
+    for (int first = 0; first < count; first += kSpanPanels) {
+      for (int group = 0; group < size; group += kQueries) {
+        Keys keys[kQueries];
+        search_span(&queries[group], panels + first, std::min(kSpanPanels, count - first), keys);
+        for (int q = group; q < std::min(size, group + kQueries); ++q) {
+          merge(keys[q - group], queries[q].offset, first, nearest[q]);
+        }
+      }
+    }
+  }
+
+  cpu::ThreadPool pool_;
+};
+
+}  // namespace
+
+std::unique_ptr<Searcher> make_cpu_searcher(int threads) {
+  [[maybe_unused]] const cpu::InstructionSet set = cpu::instruction_set();
+#ifdef __x86_64__
+  if (set == cpu::InstructionSet::avx512 && __builtin_cpu_supports("avx512vnni")) {
+    return std::make_unique<CpuSearcher<VnniProducts>>(threads);
+  }
+  if (set >= cpu::InstructionSet::avx2) return std::make_unique<CpuSearcher<Avx2Products>>(threads);
+#endif
+  return std::make_unique<CpuSearcher<PortableProducts>>(threads);
+}
+
+}  // namespace cudasift::match
