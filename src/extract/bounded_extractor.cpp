@@ -43,9 +43,10 @@ void check_view(const FeaturesView& view, Device device, const char* argument) {
   const auto check = [&](const void* rows, std::size_t alignment, const char* name) {
     if (rows != nullptr) require_writable(device, rows, alignment, view.memory, name);
   };
+  check(view.counts, alignof(FeatureCounts), "the view's counts");
+  if (view.capacity == 0) return;
   check(view.keypoints, alignof(Keypoint), "the view's keypoints");
   check(view.descriptors, kDescriptorAlignment, "the view's descriptors");
-  check(view.counts, alignof(FeatureCounts), "the view's counts");
 }
 
 void check_given(const FeaturesView& features, Device device) {

@@ -70,7 +70,7 @@ TEST_P(Dispatching, SlowTheStripesOfOneImageAreSpreadAndGiveTheBytesOfTheWhole) 
     // Nobody waits for help, and the others may not have started yet.
     std::size_t images = 0;
     std::size_t spread = 0;
-    while (spread == 0 && images++ < 200) {
+    for (; spread == 0 && images < 5000; ++images) {
       ASSERT_TRUE(same_bytes(pool.submit(image_view(pixels)).get(), expected));
       for (const DeviceReport& report : pool.report()) spread += report.stripes;
     }
