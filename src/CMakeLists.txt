@@ -19,6 +19,7 @@ add_library(cudasift
   extract/schedule.cpp
   extract/shared_round.cpp
   extract/sift/filters.cpp
+  extract/sift/levels.cpp
   extract/sift/plan.cpp
   extract/sift/select.cpp
   extract/stripes.cpp

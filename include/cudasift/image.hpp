@@ -10,7 +10,7 @@ namespace cudasift {
 inline constexpr int kMaxImageSide = 1 << 20;
 inline constexpr std::int64_t kMaxImagePixels = std::int64_t{1} << 30;
 
-enum class Depth { u8, u16, f32 };
+enum class Depth { u8, u16, f32, i16, i32, u32 };
 
 /// The interleaved channels of a pixel. Colour becomes `cv::cvtColor`'s grey; alpha is ignored.
 enum class Channels { grey, bgr, rgb, bgra, rgba };
@@ -23,11 +23,22 @@ struct ImageView {
   std::size_t pitch = 0;  ///< Bytes from one row to the next; 0 for packed rows.
   Depth depth = Depth::u8;
   Channels channels = Channels::grey;
-  /// The value of white. 0 means 255 for u8 and 65535 for u16; f32 must state it.
+  /// The value of white. 0 means 255 for u8, and for deeper pixels follows from the image's range.
   float white_level = 0;
   /// The CPU refuses Memory::device. A GPU asks the driver where the pointer lives.
   Memory memory = Memory::host;
+  /// The value of black. Where `white_level` follows from the image, 0 lets this follow too.
+  float black_level = 0;
 };
+
+/// The values of black and white in an image.
+struct Levels {
+  double black = 0;
+  double white = 255;
+};
+
+/// The levels with which an image in host memory is extracted, given or found.
+CUDASIFT_API Levels image_levels(const ImageView& image);
 
 /// One byte a pixel, the size of the image. Features on a zero are dropped.
 struct MaskView {

@@ -44,7 +44,7 @@ class CUDASIFT_API SIFT : public cv::SIFT {
 
 // Views borrow the matrix's memory. A type that does not fit throws InvalidArgument.
 
-/// 8-bit, 16-bit or float pixels; grey, BGR or BGRA. Float needs its `white_level`.
+/// Pixels of any Depth; grey, BGR or BGRA.
 CUDASIFT_API ImageView image_view(const cv::Mat& image, float white_level = 0);
 CUDASIFT_API ImageView image_view(const cv::cuda::GpuMat& image, float white_level = 0);
 

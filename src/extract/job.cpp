@@ -4,7 +4,7 @@
 #include <cstdint>
 
 #include "base/require.hpp"
-#include "extract/sift/grey.hpp"
+#include "extract/sift/levels.hpp"
 
 namespace cudasift {
 namespace {
@@ -18,16 +18,23 @@ std::size_t checked_pitch(std::size_t pitch, std::size_t row_bytes, const char* 
   return pitch;
 }
 
-float checked_white_level(const ImageView& image) {
-  if (image.white_level == 0) {
-    require(
-        image.depth != Depth::f32,
-        "image.white_level is 0; a float image must state the value of white, such as 1 or 255");
-    return image.depth == Depth::u8 ? UINT8_MAX : UINT16_MAX;
-  }
-  require(std::isnormal(image.white_level) && image.white_level > 0, "image.white_level is ",
-          image.white_level, "; it must be finite and above 0");
-  return image.white_level;
+// Fills in the pitch, and the white level unless that follows from the pixels.
+ImageView checked_image(ImageView image) {
+  require(image.data != nullptr, "image.data is null");
+  require(image.depth >= kDepths.front() && image.depth <= kDepths.back(), "image.depth is ",
+          static_cast<int>(image.depth), "; it must be u8, u16, f32, i16, i32 or u32");
+  require(image.channels >= Channels::grey && image.channels <= Channels::rgba,
+          "image.channels is ", static_cast<int>(image.channels),
+          "; it must be grey, bgr, rgb, bgra or rgba");
+  image.pitch = checked_pitch(image.pitch, sift::row_bytes(image), "image");
+  require(std::isfinite(image.black_level), "image.black_level is ", image.black_level,
+          "; it must be finite");
+  if (image.white_level == 0 && image.depth == Depth::u8) image.white_level = UINT8_MAX;
+  require(sift::needs_levels(image) ||
+              (std::isnormal(image.white_level) && image.white_level > image.black_level),
+          "image.white_level is ", image.white_level,
+          "; it must be finite and above the black level of ", image.black_level);
+  return image;
 }
 
 }  // namespace
@@ -44,14 +51,7 @@ sift::Plan make_plan(const Options& options, int width, int height) {
 
 Job make_job(const Options& options, ImageView image, MaskView mask, bool with_descriptors) {
   const sift::Plan plan = make_plan(options, image.width, image.height);
-  require(image.data != nullptr, "image.data is null");
-  require(image.depth >= Depth::u8 && image.depth <= Depth::f32, "image.depth is ",
-          static_cast<int>(image.depth), "; it must be u8, u16 or f32");
-  require(image.channels >= Channels::grey && image.channels <= Channels::rgba,
-          "image.channels is ", static_cast<int>(image.channels),
-          "; it must be grey, bgr, rgb, bgra or rgba");
-  image.pitch = checked_pitch(image.pitch, sift::row_bytes(image), "image");
-  image.white_level = checked_white_level(image);
+  image = checked_image(image);
 
   if (mask.data != nullptr || mask.width != 0 || mask.height != 0) {
     require(mask.data != nullptr, "mask.data is null");
@@ -60,6 +60,11 @@ Job make_job(const Options& options, ImageView image, MaskView mask, bool with_d
     mask.pitch = checked_pitch(mask.pitch, mask.width, "mask");
   }
   return {plan, image, mask, with_descriptors};
+}
+
+Levels image_levels(const ImageView& image) {
+  require(image.memory != Memory::device, "image is in device memory, which the CPU cannot use");
+  return sift::levels_on_host(make_job({}, image).image);
 }
 
 }  // namespace cudasift

@@ -6,7 +6,7 @@
 
 namespace cudasift {
 
-/// One image's inputs, checked, with their pitches and white level filled in.
+/// One image's inputs, checked, with their pitches filled in.
 struct Job {
   sift::Plan plan;
   ImageView image;

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "base/arena.hpp"
+#include "base/depth.hpp"
 #include "base/require.hpp"
 #include "match/searcher.hpp"
 #include "runtime/call.hpp"
@@ -40,7 +41,7 @@ SetSizes checked_sizes(int queries, int trains) {
 Sets check_sets(Call& call, const DescriptorsView& query, const DescriptorsView& train) {
   const auto check = [&](const DescriptorsView& view, const char* name) {
     require(view.rows == 0 || view.depth == Depth::u8, name, " has descriptors of type ",
-            view.depth == Depth::f32 ? "f32" : "u16", "; the type must be u8");
+            depth_name(view.depth), "; the type must be u8");
     require(view.rows == 0 || view.width == kDescriptorBytes, name, " has descriptors of width ",
             view.width, "; the width must be ", kDescriptorBytes);
     return call.input({view.data, view.pitch, view.rows, view.count, view.status}, kDescriptorBytes,

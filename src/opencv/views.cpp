@@ -41,11 +41,15 @@ Depth depth_of(int type) {
       return Depth::u8;
     case CV_16U:
       return Depth::u16;
+    case CV_16S:
+      return Depth::i16;
+    case CV_32S:
+      return Depth::i32;
     case CV_32F:
       return Depth::f32;
     default:
       throw InvalidArgument(concat("image is ", cv::typeToString(type),
-                                   "; its depth must be CV_8U, CV_16U or CV_32F"));
+                                   "; its depth must be CV_8U, CV_16U, CV_16S, CV_32S or CV_32F"));
   }
 }
 

@@ -8,6 +8,7 @@
 #include "extract/cpu/orient.hpp"
 #include "extract/cpu/pyramid.hpp"
 #include "extract/sift/keypoint.hpp"
+#include "extract/sift/levels.hpp"
 #include "extract/sift/select.hpp"
 #include "runtime/thread_pool.hpp"
 
@@ -117,13 +118,15 @@ class CpuStages final : public Stages {
   }
 
   void convert(const ImageView& image, Range rows, const sift::Plane& grey) {
-    sift::with_grey_reader(image, [&](const auto reader) {
+    const Levels levels = sift::levels_on_host(image);
+    sift::with_pixel_reader(image, [&](const auto reader) {
+      const sift::Exposure<typename decltype(reader)::Value> expose(levels.black, levels.white);
       for_each_chunk(rows.size(), [&](int /*chunk*/, int begin, int end) {
         vectorise(isa_, [=](auto /*vector_width*/) {
           for (int y = rows.begin + begin; y < rows.begin + end; ++y) {
             float* row = grey.row(y);
 #pragma omp simd
-            for (int x = 0; x < grey.width; ++x) row[x] = reader(x, y);
+            for (int x = 0; x < grey.width; ++x) row[x] = expose(reader(x, y));
           }
         });
       });

@@ -12,6 +12,7 @@ DeviceArrays::DeviceArrays(const sift::Plan& plan, int capacity, void* memory) {
   pyramid =
       arena.take<float>(std::max(plan.pyramid_floats, kMostFloatsPerPixel * plan.source_floats()));
   staged_image = pyramid;  // It has been turned to grey before the first level is written.
+  levels = arena.take<Levels>(1);
   candidates = arena.take<std::uint32_t>(sift::site_count(plan) / 32);
   settled.bits = arena.take<std::uint32_t>(sift::site_count(plan) / 32);
 

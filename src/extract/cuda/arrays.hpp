@@ -8,6 +8,8 @@
 #include <cstddef>
 #include <cstdint>
 
+#include <cudasift/image.hpp>
+
 #include "extract/sift/extremum.hpp"
 
 namespace cudasift::gpu {
@@ -59,7 +61,8 @@ struct DeviceArrays {
   }
 
   void* staged_image;  ///< The copy of an image from the host.
-  float* source;       ///< The image in grey.
+  Levels* levels;
+  float* source;  ///< The image in grey.
   float* pyramid;
   std::uint32_t* candidates;  ///< One bit a site, in the order of candidates.cuh.
   /// How far each row of tiles has got with the next octave's base, in blocks of columns. A row's

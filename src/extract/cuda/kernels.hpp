@@ -24,8 +24,10 @@ struct ImageWork {
   cudaStream_t stream;
 };
 
-/// Writes the source plane and zeroes the counters.
-void convert(const ImageWork& work, const ImageView& image);
+/// Finds black and white from the whole image, and returns where on the device they will be.
+const Levels* find_levels(const ImageWork& work, const ImageView& image);
+/// Writes the source plane and zeroes the counters. `given` holds where `found` is null.
+void convert(const ImageWork& work, const ImageView& image, Levels given, const Levels* found);
 void load_convert();
 
 /// Writes the levels and marks the candidates. `entries` are the filters', on the device.

@@ -4,6 +4,7 @@
 
 #include "extract/cuda/delivery.hpp"
 #include "extract/cuda/kernels.hpp"
+#include "extract/sift/levels.hpp"
 
 namespace cudasift::gpu {
 namespace {
@@ -66,7 +67,7 @@ class CudaStages final : public Stages {
   void enqueue_describe(const Job& job, Room room, const FeaturesView& features,
                         const Call& call) override {
     const ImageWork work = make_work(job, room, call);
-    make_levels(work, job);
+    make_pyramid(work, job);
     describe(work, features, 0, {nullptr, features.descriptors, nullptr, features.capacity});
   }
 
@@ -89,7 +90,7 @@ class CudaStages final : public Stages {
   void describe_on_host(const Job& job, Room room, const FeaturesView& features,
                         const Call& call) override {
     const ImageWork work = make_work(job, room, call);
-    make_levels(work, job);
+    make_pyramid(work, job);
     delivery_.describe_given(work, features);
   }
 
@@ -100,12 +101,23 @@ class CudaStages final : public Stages {
     return {card, job.plan, DeviceArrays(job.plan, room.capacity, room.memory), call.stream()};
   }
 
-  void make_levels(const ImageWork& work, const Job& job) const {
+  static void make_source(const ImageWork& work, const ImageView& image) {
+    const Range rows = work.plan.source_rows;
+    const ImageView readable =
+        is_on_host(image.memory)
+            ? staged(image, sift::row_bytes(image), rows, work.arrays.staged_image, work.stream)
+            : image;
+    // A stripe's copy lacks some rows, so its levels come from the image itself.
+    const bool is_stripe = rows.size() < image.height;
+    if (!sift::needs_levels(image) || (is_stripe && image.memory == Memory::host)) {
+      return convert(work, readable, sift::levels_on_host(image), nullptr);
+    }
+    convert(work, readable, {}, find_levels(work, is_stripe ? image : readable));
+  }
+
+  void make_pyramid(const ImageWork& work, const Job& job) const {
     const sift::Plan& plan = job.plan;
-    convert(work, is_on_host(job.image.memory)
-                      ? staged(job.image, sift::row_bytes(job.image), plan.source_rows,
-                               work.arrays.staged_image, work.stream)
-                      : job.image);
+    make_source(work, job.image);
     build_pyramid(work, filters_, tables_.as<TableEntry>());
     if (job.next_base == nullptr) return;
     const sift::Plane base = plan.level(work.arrays.pyramid, plan.built.end, 0);
@@ -118,7 +130,7 @@ class CudaStages final : public Stages {
 
   void detect(const ImageWork& work, const Job& job, int output_rows) const {
     const bool stage_mask = job.mask.data != nullptr && is_on_host(job.mask.memory);
-    make_levels(work, job);
+    make_pyramid(work, job);
     find_extrema(work, stage_mask ? staged(job.mask, job.mask.width, job.plan.mask_rows(),
                                            work.arrays.staged_mask, work.stream)
                                   : job.mask);

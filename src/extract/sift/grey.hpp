@@ -10,6 +10,7 @@
 
 #include <cudasift/image.hpp>
 
+#include "base/depth.hpp"
 #include "base/fast_math.hpp"
 
 namespace cudasift::sift {
@@ -22,34 +23,48 @@ CUDASIFT_HD constexpr int channel_count(Channels channels) {
 }
 
 inline std::size_t row_bytes(const ImageView& image) {
-  const std::size_t sample = image.depth == Depth::u8 ? 1 : image.depth == Depth::u16 ? 2 : 4;
-  return sample * channel_count(image.channels) * image.width;
+  return sample_bytes(image.depth) * channel_count(image.channels) * image.width;
 }
 
-/// Reads pixels of one type. The image's pitch and white level must be filled in.
-template <class Sample, int ChannelCount>
-class GreyReader {
- public:
-  explicit GreyReader(const ImageView& image)
-      : data_(static_cast<const std::byte*>(image.data)),
-        pitch_(image.pitch),
-        gain_(kWhite / image.white_level),
-        blue_first_(image.channels == Channels::bgr || image.channels == Channels::bgra) {}
+/// Takes an image's values to grey. `Value` is a float, or a double where that would round them.
+template <class Value>
+struct Exposure {
+  CUDASIFT_HD Exposure(Value black_level, Value white_level)
+      : black(black_level), gain(kWhite / static_cast<float>(white_level - black_level)) {}
 
-  CUDASIFT_HD float operator()(int x, int y) const {
-    const std::byte* pixel = data_ + y * pitch_ + x * sizeof(Sample) * ChannelCount;
-    float grey = 0;
-    if constexpr (ChannelCount == 1) {
-      grey = gain_ * sample(pixel, 0);
-    } else {
-      const Sample first = sample(pixel, 0);
-      const Sample third = sample(pixel, 2);
-      grey = gain_ * luma(blue_first_ ? third : first, sample(pixel, 1),  //
-                          blue_first_ ? first : third);
-    }
+  CUDASIFT_HD float operator()(Value value) const {
+    const float grey = gain * static_cast<float>(value - black);
     // NaN and infinity read as black, and the rest stays where its gradients fit a half.
     constexpr float kLimit = 64 * kWhite;
     return std::fabs(grey) <= FLT_MAX ? clamp(grey, -kLimit, kLimit) : 0;
+  }
+
+  Value black;
+  float gain;
+};
+
+/// Reads the brightness of pixels of one type. The image's pitch must be filled in.
+template <class SampleType, int ChannelCount>
+class PixelReader {
+ public:
+  using Sample = SampleType;
+  using Value =
+      std::conditional_t<std::is_integral_v<Sample> && sizeof(Sample) == 4, double, float>;
+
+  explicit PixelReader(const ImageView& image)
+      : data_(static_cast<const std::byte*>(image.data)),
+        pitch_(image.pitch),
+        blue_first_(image.channels == Channels::bgr || image.channels == Channels::bgra) {}
+
+  CUDASIFT_HD Value operator()(int x, int y) const {
+    const std::byte* pixel = data_ + y * pitch_ + x * sizeof(Sample) * ChannelCount;
+    const Sample first = sample(pixel, 0);
+    if constexpr (ChannelCount == 1) {
+      return first;
+    } else {
+      const Sample third = sample(pixel, 2);
+      return luma(blue_first_ ? third : first, sample(pixel, 1), blue_first_ ? first : third);
+    }
   }
 
  private:
@@ -61,9 +76,11 @@ class GreyReader {
   }
 
   // Rec. 601. Integer images round it in 15-bit fixed point, as cv::cvtColor does.
-  CUDASIFT_HD static float luma(Sample red, Sample green, Sample blue) {
+  CUDASIFT_HD static Value luma(Sample red, Sample green, Sample blue) {
     if constexpr (std::is_integral_v<Sample>) {
-      return static_cast<float>((9798 * red + 19235 * green + 3735 * blue + (1 << 14)) >> 15);
+      using Sum = std::conditional_t<sizeof(Sample) == 4, std::int64_t, int>;
+      return static_cast<Value>(
+          (Sum{9798} * red + Sum{19235} * green + Sum{3735} * blue + (1 << 14)) >> 15);
     } else {
       return 0.299F * red + 0.587F * green + 0.114F * blue;
     }
@@ -71,23 +88,19 @@ class GreyReader {
 
   const std::byte* data_;
   std::size_t pitch_;
-  float gain_;
   bool blue_first_;
 };
 
-/// Calls `body` with the GreyReader for the image's type.
+/// Calls `body` with the PixelReader for the image's type.
 template <class Body>
-void with_grey_reader(const ImageView& image, Body body) {
-  const auto with_sample = [&](auto sample) {
+auto with_pixel_reader(const ImageView& image, Body body) {
+  return with_sample_type(image.depth, [&](auto sample) {
     using Sample = decltype(sample);
     const int channels = channel_count(image.channels);
-    if (channels == 1) return body(GreyReader<Sample, 1>(image));
-    if (channels == 3) return body(GreyReader<Sample, 3>(image));
-    return body(GreyReader<Sample, 4>(image));
-  };
-  if (image.depth == Depth::u8) return with_sample(std::uint8_t());
-  if (image.depth == Depth::u16) return with_sample(std::uint16_t());
-  return with_sample(float());
+    if (channels == 1) return body(PixelReader<Sample, 1>(image));
+    if (channels == 3) return body(PixelReader<Sample, 3>(image));
+    return body(PixelReader<Sample, 4>(image));
+  });
 }
 
 }  // namespace cudasift::sift
