@@ -1,7 +1,10 @@
 #pragma once
 
+#include <cerrno>
+#include <filesystem>
 #include <stdexcept>
 #include <string>
+#include <system_error>
 
 #include <cudasift/export.hpp>
 
@@ -35,6 +38,17 @@ class CUDASIFT_API OutOfMemory : public Error {
 class CUDASIFT_API Cancelled : public Error {
  public:
   using Error::Error;
+};
+
+/// A file cannot be read or written. The message reads "<path>: <cause>".
+class CUDASIFT_API FileError : public Error {
+ public:
+  FileError(const std::filesystem::path& path, const std::string& cause)
+      : Error(path.string() + ": " + cause) {}
+
+  /// Takes the cause from errno.
+  explicit FileError(const std::filesystem::path& path)
+      : FileError(path, std::generic_category().message(errno)) {}
 };
 
 /// A CUDA call failed. The message names the call and the error.

@@ -10,7 +10,7 @@ namespace cudasift {
 inline constexpr int kMaxImageSide = 1 << 20;
 inline constexpr std::int64_t kMaxImagePixels = std::int64_t{1} << 30;
 
-enum class Depth { u8, u16, f32 };
+enum class Depth { u8, u16, f32, i16, i32, u32 };
 
 /// The interleaved channels of a pixel. Colour becomes `cv::cvtColor`'s grey; alpha is ignored.
 enum class Channels { grey, bgr, rgb, bgra, rgba };

@@ -1,0 +1,186 @@
+#include <algorithm>
+#include <csetjmp>
+#include <cstdio>
+
+// libjpeg's headers need <cstdio> before them, and this order.
+#include <jpeglib.h>
+
+#include <jerror.h>
+
+#include "io/decoder.hpp"
+#include "io/jpeg_header.hpp"
+#include "io/luma.hpp"
+
+namespace cudasift::io {
+namespace {
+
+using namespace std::string_view_literals;
+
+// One pass of libjpeg over a file, with the header read.
+class JpegReader {
+ public:
+  explicit JpegReader(std::string_view bytes) : bytes_(bytes) {
+    jpeg_.err = jpeg_std_error(&errors_);
+    jpeg_.client_data = this;
+    errors_.error_exit = fail;
+    errors_.emit_message = remark;
+    guarded([&] {
+      jpeg_create_decompress(&jpeg_);
+      jpeg_mem_src(&jpeg_, unsigned_data(bytes), bytes.size());
+      jpeg_save_markers(&jpeg_, JPEG_APP0 + 1, 0xFFFF);
+      jpeg_read_header(&jpeg_, TRUE);
+    });
+    require_size(jpeg_.image_width, jpeg_.image_height);
+  }
+
+  Description describe() const {
+    return {static_cast<int>(jpeg_.image_width), static_cast<int>(jpeg_.image_height),
+            parse_exif(segment_after(kExifPrefix)),
+            std::string(segment_after("http://ns.adobe.com/xap/1.0/\0"sv))};
+  }
+
+  JpegHeader header() {
+    JpegHeader header;
+    header.width = static_cast<int>(jpeg_.image_width);
+    header.height = static_cast<int>(jpeg_.image_height);
+    header.precision = jpeg_.data_precision;
+    header.components = jpeg_.num_components;
+    static_assert(static_cast<int>(JpegHeader::Colour::ycck) == JCS_YCCK);
+    header.colour = static_cast<JpegHeader::Colour>(jpeg_.jpeg_color_space);
+    for (int i = 0; i < std::min<int>(header.components, header.sampling.size()); ++i) {
+      header.sampling[i] = {jpeg_.comp_info[i].h_samp_factor, jpeg_.comp_info[i].v_samp_factor};
+    }
+    header.progressive = jpeg_.progressive_mode != FALSE;
+    header.arithmetic = jpeg_.arith_code != FALSE;
+    header.single_scan = jpeg_has_multiple_scans(&jpeg_) == FALSE;
+    header.has_huffman_tables = jpeg_.dc_huff_tbl_ptrs[0] != nullptr;
+    header.irregular = errors_.num_warnings > 0;
+    header.restart_interval = static_cast<int>(jpeg_.restart_interval);
+    // The search starts at the first scan, as a thumbnail has an end marker of its own.
+    const std::size_t marker = bytes_.find("\xFF\xD9", bytes_.size() - jpeg_.src->bytes_in_buffer);
+    if (marker != std::string_view::npos) header.end = marker + 2;
+    return header;
+  }
+
+  // Nothing after the last pixel is read, so the end marker may be missing and a trailer follow.
+  Plane decode() {
+    // Arithmetic coding pads its input with zeros, so only the marker shows that it is whole.
+    if (jpeg_.arith_code && !header().end) throw Error(kTruncated);
+    Plane grey(jpeg_.image_width, jpeg_.image_height);
+    const bool has_inks = jpeg_.num_components == 4;
+    std::vector<JSAMPLE> inks(has_inks ? 4 * grey.width : 0);
+    jpeg_.out_color_space = has_inks ? JCS_CMYK : JCS_GRAYSCALE;
+    jpeg_.buffered_image = jpeg_has_multiple_scans(&jpeg_);
+    guarded([&] {
+      jpeg_start_decompress(&jpeg_);
+      if (jpeg_.buffered_image) read_scans();
+      for (int y = 0; y < grey.height; ++y) {
+        JSAMPROW row = has_inks ? inks.data() : grey.row(y);
+        jpeg_read_scanlines(&jpeg_, &row, 1);
+        if (has_inks) inks_to_grey(row, grey.width, grey.row(y));
+      }
+    });
+    return grey;
+  }
+
+ private:
+  // libjpeg fails by longjmp, so `calls` may hold nothing that has a destructor.
+  template <class Calls>
+  void guarded(Calls calls) {
+    if (setjmp(escape_) == 0) return calls();
+    if (ran_out_) throw Error(kTruncated);
+    if (errors_.msg_code == JERR_OUT_OF_MEMORY) throw std::bad_alloc();
+    std::array<char, JMSG_LENGTH_MAX> message{};
+    errors_.format_message(reinterpret_cast<j_common_ptr>(&jpeg_), message.data());
+    throw damaged(message.data());
+  }
+
+  [[noreturn]] static void fail(j_common_ptr jpeg) {
+    std::longjmp(static_cast<JpegReader*>(jpeg->client_data)->escape_, 1);
+  }
+
+  // libjpeg only warns where it makes pixels up.
+  static void remark(j_common_ptr jpeg, int level) {
+    if (level >= 0) return;
+    ++jpeg->err->num_warnings;
+    const int code = jpeg->err->msg_code;
+    if (code == JWRN_JPEG_EOF) static_cast<JpegReader*>(jpeg->client_data)->ran_out_ = true;
+    if (code == JWRN_HIT_MARKER || code == JWRN_MUST_RESYNC || code == JWRN_HUFF_BAD_CODE) {
+      fail(jpeg);
+    }
+  }
+
+  void read_scans() {
+    constexpr int kMostScans = 1000;  // Encoders write about ten, and each costs a whole pass.
+    for (int state = 0; state != JPEG_SCAN_COMPLETED || !has_every_coefficient();) {
+      state = jpeg_consume_input(&jpeg_);
+      if (state == JPEG_REACHED_EOI) throw Error(kTruncated);
+      if (jpeg_.input_scan_number > kMostScans) throw damaged("too many scans");
+    }
+    jpeg_start_output(&jpeg_, jpeg_.input_scan_number);
+  }
+
+  bool has_every_coefficient() const {
+    for (int i = 0; i < jpeg_.num_components; ++i) {
+      if (jpeg_.comp_info[i].quant_table == nullptr) return false;  // Its first scan sets this.
+      if (!jpeg_.progressive_mode) continue;
+      const int* missing_bits = jpeg_.coef_bits[i];
+      if (std::count(missing_bits, missing_bits + DCTSIZE2, 0) < DCTSIZE2) return false;
+    }
+    return true;
+  }
+
+  // JPEG stores the light that each ink leaves. The rounding gives cv::imread's pixels.
+  static void inks_to_grey(const JSAMPLE* inks, int width, std::uint8_t* grey) {
+    for (int x = 0; x < width; ++x, inks += 4) {
+      const auto light = [&](int ink) -> std::uint8_t {
+        return (inks[3] * (inks[ink] + 1) + 255) / 256;
+      };
+      grey[x] = luma(light(0), light(1), light(2));
+    }
+  }
+
+  std::string_view segment_after(std::string_view prefix) const {
+    for (auto* marker = jpeg_.marker_list; marker != nullptr; marker = marker->next) {
+      const std::string_view segment = as_chars(marker->data, marker->data_length);
+      if (segment.substr(0, prefix.size()) == prefix) return segment.substr(prefix.size());
+    }
+    return {};
+  }
+
+  std::string_view bytes_;
+  bool ran_out_ = false;
+  std::jmp_buf escape_{};
+  jpeg_error_mgr errors_{};
+  jpeg_decompress_struct jpeg_{};
+  std::unique_ptr<jpeg_decompress_struct, void (*)(j_decompress_ptr)> cleanup_{
+      &jpeg_, jpeg_destroy_decompress};
+};
+
+class JpegDecoder final : public Decoder {
+ public:
+  explicit JpegDecoder(std::string_view bytes) : bytes_(bytes), header_(bytes) {}
+
+  Description describe(int) const override { return header_.describe(); }
+  Picture decode(int) const override { return {JpegReader(bytes_).decode(), {}, true}; }
+
+ private:
+  std::string_view bytes_;
+  JpegReader header_;
+};
+
+}  // namespace
+
+std::unique_ptr<Decoder> open_jpeg(std::string_view bytes) {
+  return std::make_unique<JpegDecoder>(bytes);
+}
+
+std::optional<JpegHeader> read_jpeg_header(const std::vector<std::uint8_t>& bytes) {
+  try {
+    return JpegReader(as_chars(bytes.data(), bytes.size())).header();
+  } catch (const Error&) {
+    return std::nullopt;
+  }
+}
+
+}  // namespace cudasift::io

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include <cudasift/image_file.hpp>
+
+namespace cudasift::io {
+
+/// Calls `body` with a zero of the depth's type.
+template <class Body>
+auto with_sample_type(Depth depth, Body body) {
+  if (depth == Depth::u8) return body(std::uint8_t());
+  if (depth == Depth::u16) return body(std::uint16_t());
+  if (depth == Depth::i16) return body(std::int16_t());
+  if (depth == Depth::u32) return body(std::uint32_t());
+  if (depth == Depth::i32) return body(std::int32_t());
+  return body(float());
+}
+
+Error too_large();
+
+/// Throws if the size is empty or past the limits.
+void require_size(std::int64_t width, std::int64_t height);
+
+/// One channel in packed rows.
+struct Plane {
+  Plane() = default;
+  /// Checks the size, and leaves the samples uninitialised.
+  Plane(std::int64_t columns, std::int64_t rows, Depth sample_depth = Depth::u8);
+
+  explicit operator bool() const { return bytes != nullptr; }
+  std::size_t size() const { return std::size_t{1} * width * height; }
+  template <class Sample = std::uint8_t>
+  Sample* row(int y) const {
+    return reinterpret_cast<Sample*>(bytes.get()) + std::ptrdiff_t{y} * width;
+  }
+
+  int width = 0;
+  int height = 0;
+  Depth depth = Depth::u8;
+  Image::Storage bytes;
+};
+
+/// An 8-bit plane of one value, the size of `other`.
+Plane uniform_like(const Plane& other, std::uint8_t value);
+
+/// The stored plane as it is shown under an EXIF orientation.
+Plane turned(Plane stored, int orientation);
+
+}  // namespace cudasift::io
