@@ -34,7 +34,7 @@ endfunction()
 
 cudasift_reader_library(JPEG libjpeg jpeg.cpp)
 cudasift_reader_library(PNG libpng>=1.6.32 png.cpp)
-cudasift_reader_library(TIFF libtiff-4>=4.2 tiff.cpp tiff_file.cpp tiff_pixels.cpp)
+cudasift_reader_library(TIFF libtiff-4>=4.2 tiff.cpp tiff_bands.cpp tiff_file.cpp tiff_pixels.cpp)
 cudasift_reader_library(WEBP "libwebpdemux;libwebp" webp.cpp)
 cudasift_reader_library(HEIF libheif>=1.12 heif.cpp)
 cudasift_reader_library(EXIF libexif>=0.6.22)

@@ -62,14 +62,16 @@ Plane grey_of(const heif_image* image, Depth depth) {
 
 // The alpha is an image of its own, whose size and depth may differ.
 Plane alpha_of(const heif_image* image, const Plane& grey) {
+  constexpr int kRipple = 16;  // What lossy compression leaves beside an edge.
   const Channel source(image, heif_channel_Alpha);
   Plane alpha(grey.width, grey.height);
   for (int y = 0; y < alpha.height; ++y) {
     const std::int64_t v = std::int64_t{y} * source.height / alpha.height;
     for (int x = 0; x < alpha.width; ++x) {
       const std::int64_t u = std::int64_t{x} * source.width / alpha.width;
-      alpha.row(y)[x] = source.bits > 8 ? opacity(source.row<std::uint16_t>(v)[u], source.bits)
+      const int value = source.bits > 8 ? opacity(source.row<std::uint16_t>(v)[u], source.bits)
                                         : source.row<std::uint8_t>(v)[u];
+      alpha.row(y)[x] = value > kRipple ? value : 0;
     }
   }
   return alpha;

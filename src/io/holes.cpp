@@ -1,18 +1,29 @@
 #include "io/holes.hpp"
 
 #include <algorithm>
+#include <array>
+#include <cfloat>
 #include <cmath>
-#include <cstring>
 #include <type_traits>
 
 namespace cudasift::io {
 namespace {
 
-bool has_zero(const Plane& plane) { return std::memchr(plane.row(0), 0, plane.size()) != nullptr; }
+// It has no early exit, so that the compiler vectorises it.
+bool is_finite(const float* values, int count) {
+  int faults = 0;
+  for (int i = 0; i < count; ++i) faults += !(std::fabs(values[i]) <= FLT_MAX);
+  return faults == 0;
+}
+
+// Single precision is exact enough for the short types, and faster.
+template <class Sample>
+using Real = std::conditional_t<sizeof(Sample) <= 2, float, double>;
 
 template <class Sample>
-Sample nearest(double value) {
-  return static_cast<Sample>(std::is_integral_v<Sample> ? std::floor(value + 0.5) : value);
+Sample nearest(Real<Sample> value) {
+  if constexpr (std::is_integral_v<Sample>) value += std::copysign(Real<Sample>{0.5}, value);
+  return static_cast<Sample>(value);
 }
 
 // Half the size: each pixel is the mean of those of its four that are known, or a hole.
@@ -20,16 +31,19 @@ template <class Sample>
 Picture halved(const Picture& fine) {
   Plane grey((fine.grey.width + 1) / 2, (fine.grey.height + 1) / 2, fine.grey.depth);
   Plane alpha(grey.width, grey.height);
+  const int last_column = fine.grey.width - 1;
   for (int y = 0; y < grey.height; ++y) {
+    const int below = std::min(2 * y + 1, fine.grey.height - 1);
+    const std::array values{fine.grey.row<Sample>(2 * y), fine.grey.row<Sample>(below)};
+    const std::array opacities{fine.alpha.row(2 * y), fine.alpha.row(below)};
     for (int x = 0; x < grey.width; ++x) {
-      double sum = 0;
+      Real<Sample> sum = 0;
       int known = 0;
-      for (const int v : {2 * y, std::min(2 * y + 1, fine.grey.height - 1)}) {
-        for (const int u : {2 * x, std::min(2 * x + 1, fine.grey.width - 1)}) {
-          if (fine.alpha.row(v)[u] == 0) continue;
-          sum += fine.grey.row<Sample>(v)[u];
-          ++known;
-        }
+      for (int corner = 0; corner < 4; ++corner) {
+        const int column = std::min(2 * x + corner % 2, last_column);
+        if (opacities[corner / 2][column] == 0) continue;
+        sum += values[corner / 2][column];
+        ++known;
       }
       grey.row<Sample>(y)[x] = nearest<Sample>(sum / std::max(known, 1));
       alpha.row(y)[x] = known;
@@ -45,17 +59,19 @@ void fill(Picture& fine) {
   if (!has_zero(fine.alpha)) return;
   Picture coarse = halved<Sample>(fine);
   if (coarse.grey.size() > 1) fill<Sample>(coarse);
+  const auto blend = [](Real<Sample> near, Real<Sample> far) { return (3 * near + far) / 4; };
   const auto second_nearest = [](int fine_index, int coarse_count) {
     return std::clamp(fine_index / 2 + (fine_index % 2 == 0 ? -1 : 1), 0, coarse_count - 1);
   };
   for (int y = 0; y < fine.grey.height; ++y) {
     const Sample* near = coarse.grey.row<Sample>(y / 2);
     const Sample* far = coarse.grey.row<Sample>(second_nearest(y, coarse.grey.height));
-    const auto column = [&](int x) { return 0.75 * near[x] + 0.25 * far[x]; };
-    for (int x = 0; x < fine.grey.width; ++x) {
-      if (fine.alpha.row(y)[x] != 0) continue;
-      fine.grey.row<Sample>(y)[x] = nearest<Sample>(
-          0.75 * column(x / 2) + 0.25 * column(second_nearest(x, coarse.grey.width)));
+    const auto column = [&](int x) { return blend(near[x], far[x]); };
+    const std::uint8_t* alpha = fine.alpha.row(y);
+    Sample* grey = fine.grey.row<Sample>(y);
+    for (int x = 0, width = fine.grey.width; x < width; ++x) {
+      if (alpha[x] != 0) continue;
+      grey[x] = nearest<Sample>(blend(column(x / 2), column(second_nearest(x, (width + 1) / 2))));
     }
   }
 }
@@ -84,12 +100,12 @@ Plane mask_of(const Picture& picture) {
 }  // namespace
 
 void find_holes(Picture& picture) {
-  if (picture.grey.depth == Depth::f32) {
-    const float* grey = picture.grey.row<float>(0);
-    for (std::size_t i = 0, size = picture.grey.size(); i < size; ++i) {
-      if (std::isfinite(grey[i])) continue;
-      if (!picture.alpha) picture.alpha = uniform_like(picture.grey, 255);
-      picture.alpha.bytes[i] = 0;
+  for (int y = 0; picture.grey.depth == Depth::f32 && y < picture.grey.height; ++y) {
+    const float* grey = picture.grey.row<float>(y);
+    if (is_finite(grey, picture.grey.width)) continue;
+    if (!picture.alpha) picture.alpha = opaque_like(picture.grey);
+    for (int x = 0; x < picture.grey.width; ++x) {
+      if (!std::isfinite(grey[x])) picture.alpha.row(y)[x] = 0;
     }
   }
   if (picture.alpha && !has_zero(picture.alpha)) picture.alpha = {};

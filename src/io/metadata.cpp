@@ -1,6 +1,7 @@
 #include "io/metadata.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 
 #include "io/xmp.hpp"
@@ -15,18 +16,26 @@ double millimetres_in(double unit_code) {
   return 25.4;
 }
 
+// Sensors of 1/2.5, 1/2.3, 1/1.8 and 1/1.7 inch, which do sit behind long zooms.
+bool is_compact_zoom(double sensor_mm) {
+  constexpr std::array kWidths{5.74, 6.17, 7.16, 7.5};
+  return std::any_of(kWidths.begin(), kWidths.end(),
+                     [&](double width) { return std::abs(sensor_mm / width - 1) < 0.015; });
+}
+
 // In longer sides of the picture, or 0. The sensor's size follows from the size that the camera
 // recorded, which stays right if an editor that shrinks the picture keeps it.
 double focal_from_sensor(const ExifTags& exif) {
   if (exif.sensor_resolution <= 0) return 0;
-  const double sensor_mm =
-      exif.recorded_side / exif.sensor_resolution * millimetres_in(exif.sensor_unit);
-  if (sensor_mm < 2 || sensor_mm > 130) return 0;
+  const double unit_mm = millimetres_in(exif.sensor_unit);
+  const double sensor_mm = exif.recorded_side / exif.sensor_resolution * unit_mm;
+  const double pixel_microns = 1000 * unit_mm / exif.sensor_resolution;
+  if (sensor_mm < 2 || sensor_mm > 130 || pixel_microns > 60) return 0;
   // An editor that updates the size leaves a large camera's coarse pixels and long lens on what
-  // seems a compact's sensor.
+  // seems a small sensor.
   const double focal = exif.focal_mm / sensor_mm;
-  const double pixel_microns = 1000 * sensor_mm / exif.recorded_side;
-  const bool seems_shrunk = sensor_mm < 13 && pixel_microns > 3 && focal > 3;
+  const bool seems_shrunk =
+      sensor_mm < 13 && pixel_microns > 3 && focal > 3 && !is_compact_zoom(sensor_mm);
   return seems_shrunk ? 0 : focal;
 }
 

@@ -1,6 +1,7 @@
 #include "io/plane.hpp"
 
 #include <algorithm>
+#include <cstring>
 #include <string>
 
 #include "io/orientation.hpp"
@@ -48,11 +49,13 @@ Plane::Plane(std::int64_t columns, std::int64_t rows, Depth sample_depth)
   bytes = Image::Storage(new std::uint8_t[size() * sample_bytes]);
 }
 
-Plane uniform_like(const Plane& other, std::uint8_t value) {
+Plane opaque_like(const Plane& other) {
   Plane plane(other.width, other.height);
-  std::fill_n(plane.row(0), plane.size(), value);
+  std::fill_n(plane.row(0), plane.size(), 255);
   return plane;
 }
+
+bool has_zero(const Plane& alpha) { return std::memchr(alpha.row(0), 0, alpha.size()) != nullptr; }
 
 Plane turned(Plane stored, int orientation) {
   if (!stored || orientation == 1) return stored;

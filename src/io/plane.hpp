@@ -42,8 +42,9 @@ struct Plane {
   Image::Storage bytes;
 };
 
-/// An 8-bit plane of one value, the size of `other`.
-Plane uniform_like(const Plane& other, std::uint8_t value);
+/// An alpha with no holes, the size of `other`.
+Plane opaque_like(const Plane& other);
+bool has_zero(const Plane& alpha);
 
 /// The stored plane as it is shown under an EXIF orientation.
 Plane turned(Plane stored, int orientation);

@@ -69,10 +69,11 @@ class PngReader {
 
   Picture decode() {
     guarded([&] {
-#ifdef PNG_IGNORE_ADLER32
-      png_set_option(png_, PNG_IGNORE_ADLER32, PNG_OPTION_ON);  // The chunks' CRCs cover the data.
-#endif
       png_read_info(png_, info_);
+#ifdef PNG_IGNORE_ADLER32
+      // The CRCs cover the pixels. Not earlier, as libpng knows an sRGB profile by this checksum.
+      png_set_option(png_, PNG_IGNORE_ADLER32, PNG_OPTION_ON);
+#endif
       png_set_expand(png_);
       png_set_rgb_to_gray(png_, PNG_ERROR_ACTION_NONE, 0.299, 0.587);
       if (__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__) png_set_swap(png_);

@@ -16,7 +16,7 @@ bool has_type(const TiffFile& tiff, std::uint32_t type) {
 
 bool holds_sensor_data(const TiffFile& tiff) {
   constexpr int kLinearRaw = 34892;
-  const auto photometric = tiff.find<std::uint16_t>(TIFFTAG_PHOTOMETRIC);
+  const int photometric = tiff.short_or(TIFFTAG_PHOTOMETRIC, 0);
   return photometric == PHOTOMETRIC_CFA || photometric == kLinearRaw;
 }
 
@@ -40,7 +40,7 @@ int imagej_slices(const TiffFile& tiff) {
   const std::string description = tiff.text(TIFFTAG_IMAGEDESCRIPTION);
   const std::size_t key = description.find(kKey);
   if (description.rfind("ImageJ=", 0) != 0 || key == std::string::npos ||
-      tiff.find<std::uint16_t>(TIFFTAG_COMPRESSION) != COMPRESSION_NONE) {
+      tiff.short_or(TIFFTAG_COMPRESSION, COMPRESSION_NONE) != COMPRESSION_NONE) {
     return 1;
   }
   int count = 1;
@@ -100,9 +100,9 @@ void read_photo_tags(const TiffFile& tiff, ExifTags& tags) {
   tags.lens = tiff.text(EXIFTAG_LENSMODEL);
   tags.serial_number = tiff.text(EXIFTAG_BODYSERIALNUMBER);
   tags.focal_mm = tiff.find<float>(EXIFTAG_FOCALLENGTH).value_or(0);
-  tags.focal_35mm = tiff.find<std::uint16_t>(EXIFTAG_FOCALLENGTHIN35MMFILM).value_or(0);
+  tags.focal_35mm = tiff.short_or(EXIFTAG_FOCALLENGTHIN35MMFILM, 0);
   tags.sensor_resolution = tiff.find<float>(EXIFTAG_FOCALPLANEXRESOLUTION).value_or(0);
-  tags.sensor_unit = tiff.find<std::uint16_t>(EXIFTAG_FOCALPLANERESOLUTIONUNIT).value_or(0);
+  tags.sensor_unit = tiff.short_or(EXIFTAG_FOCALPLANERESOLUTIONUNIT, 0);
   const auto side = std::max(tiff.find<std::uint32_t>(EXIFTAG_PIXELXDIMENSION),
                              tiff.find<std::uint32_t>(EXIFTAG_PIXELYDIMENSION));
   if (side) tags.recorded_side = *side;
@@ -128,7 +128,7 @@ ExifTags read_tags(const TiffFile& tiff) {
   tags.make = tiff.text(TIFFTAG_MAKE);
   tags.model = tiff.text(TIFFTAG_MODEL);
   tags.present = !tags.make.empty() || !tags.model.empty();
-  tags.orientation = valid_orientation(tiff.find<std::uint16_t>(TIFFTAG_ORIENTATION).value_or(1));
+  tags.orientation = valid_orientation(tiff.short_or(TIFFTAG_ORIENTATION, 1));
   tags.recorded_side = std::max(tiff.width(), tiff.height());
   const auto photo = tiff.find<toff_t>(TIFFTAG_EXIFIFD);
   const auto gps = tiff.find<toff_t>(TIFFTAG_GPSIFD);

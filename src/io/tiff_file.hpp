@@ -30,6 +30,9 @@ class TiffFile {
     Value value{};
     return TIFFGetField(*this, tag, &value) != 0 ? std::optional(value) : std::nullopt;
   }
+  int short_or(ttag_t tag, int otherwise) const {
+    return find<std::uint16_t>(tag).value_or(otherwise);
+  }
   /// A tag of text or bytes, which libtiff need not know, up to its first zero.
   std::string text(ttag_t tag) const;
   /// Whether the directory has this tag, which must be none of TIFF's basic ones.

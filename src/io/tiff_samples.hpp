@@ -47,6 +47,9 @@ class SampleFormat {
     const auto take = [=](auto step, auto sample_at) {
       for (int x = 0; x < count; ++x) out[x] = static_cast<Sample>(sample_at(first + x * step));
     };
+    if (bits_ == 1 && !signed_) {
+      return take(stride, [row](std::size_t i) { return row[i / 8] >> (7 - i % 8) & 1; });
+    }
     if (!is<Sample>()) return take(stride, [&](std::size_t i) { return convert<Sample>(row, i); });
     // The compiler vectorises a stride that it knows.
     const auto stored = [row](std::size_t i) { return load<Sample>(row, i); };
