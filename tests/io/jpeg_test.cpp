@@ -1,0 +1,102 @@
+#include <cstdio>
+
+#include <jpeglib.h>
+
+#include "io/jpeg_header.hpp"
+#include "reading.hpp"
+#include "writers.hpp"
+
+namespace cudasift::test {
+namespace {
+
+using testing::HasSubstr;
+
+const std::string kEndMarker = "\xFF\xD9";
+
+void with_restarts(j_compress_ptr writer) { writer->restart_interval = 4; }
+void arithmetic(j_compress_ptr writer) { writer->arith_code = TRUE; }
+
+void one_scan_a_component(j_compress_ptr writer) {
+  static const jpeg_scan_info kScans[] = {
+      {1, {0}, 0, 63, 0, 0}, {1, {1}, 0, 63, 0, 0}, {1, {2}, 0, 63, 0, 0}};
+  writer->scan_info = kScans;
+  writer->num_scans = 3;
+}
+
+std::vector<std::string> huffman_files() {
+  return {jpeg(scene()),
+          jpeg(scene(3)),
+          jpeg(scene(4)),
+          jpeg(scene(4), [](j_compress_ptr writer) { jpeg_set_colorspace(writer, JCS_YCCK); }),
+          jpeg(scene(3), [](j_compress_ptr writer) { jpeg_set_colorspace(writer, JCS_RGB); }),
+          jpeg(scene(3), [](j_compress_ptr writer) { writer->comp_info[0].h_samp_factor = 4; }),
+          jpeg(scene(3), with_restarts),
+          jpeg(scene(3), jpeg_simple_progression),
+          jpeg(scene(3), one_scan_a_component)};
+}
+
+std::optional<io::JpegHeader> header_of(const std::string& bytes) {
+  return io::read_jpeg_header({bytes.begin(), bytes.end()});
+}
+
+TEST(Jpeg, EveryCodingKeepsItsPixels) {
+  std::vector<std::string> files = huffman_files();
+  files.push_back(jpeg(scene(3), arithmetic));
+  for (const std::string& bytes : files) EXPECT_TRUE(same(read(bytes), read_with_opencv(bytes)));
+}
+
+TEST(Jpeg, AllTheDataNeedsNoEndMarker) {
+  for (const std::string& bytes : huffman_files()) {
+    for (const std::string& ending : {std::string(), std::string(500, '\0'), std::string("notes"),
+                                      jpeg(scene()), kEndMarker + "a trailer"}) {
+      EXPECT_TRUE(same(read(bytes.substr(0, bytes.size() - 2) + ending), read(bytes)));
+    }
+  }
+}
+
+TEST(Jpeg, MissingDataIsAnErrorWithOrWithoutAnEndMarker) {
+  for (const std::string& bytes : huffman_files()) {
+    for (std::size_t size = 3; size < bytes.size() - 4; size += 37) {
+      EXPECT_THAT(refusal(bytes.substr(0, size)), HasSubstr("truncated")) << size;
+      EXPECT_NE(refusal(bytes.substr(0, size) + kEndMarker), "read") << size;
+    }
+  }
+  const std::string bytes = jpeg(scene(), arithmetic);
+  EXPECT_THAT(refusal(bytes.substr(0, bytes.size() / 2)), HasSubstr("truncated"));
+}
+
+TEST(Jpeg, AMissingScanOrIntervalIsAnError) {
+  for (const auto scans : {jpeg_simple_progression, one_scan_a_component}) {
+    const std::string bytes = jpeg(scene(3), scans);
+    EXPECT_THAT(refusal(bytes.substr(0, bytes.rfind("\xFF\xDA")) + kEndMarker),
+                HasSubstr("truncated"));
+  }
+  std::string bytes = jpeg(scene(3), with_restarts);
+  const std::size_t start = bytes.find("\xFF\xD1");
+  EXPECT_THAT(refusal(bytes.erase(start, bytes.find("\xFF\xD2") - start)), HasSubstr("damaged"));
+}
+
+TEST(Jpeg, TheHeaderSaysHowItIsCoded) {
+  const std::string bytes = jpeg(scene(3), with_restarts);
+  const io::JpegHeader header = header_of(bytes + "a trailer").value();
+  EXPECT_EQ(cv::Size(header.width, header.height), scene().size());
+  EXPECT_EQ(header.precision, 8);
+  EXPECT_EQ(header.components, 3);
+  EXPECT_EQ(header.colour, io::JpegHeader::Colour::ycbcr);
+  EXPECT_THAT(header.sampling[0], testing::FieldsAre(2, 2));
+  EXPECT_THAT(header.sampling[2], testing::FieldsAre(1, 1));
+  EXPECT_EQ(header.restart_interval, 4);
+  EXPECT_EQ(header.end, bytes.size());
+  EXPECT_TRUE(header.single_scan && header.has_huffman_tables);
+  EXPECT_FALSE(header.progressive || header.arithmetic || header.irregular);
+
+  EXPECT_TRUE(header_of(jpeg(scene(), jpeg_simple_progression))->progressive);
+  EXPECT_TRUE(header_of(jpeg(scene(), arithmetic))->arithmetic);
+  EXPECT_FALSE(header_of(jpeg(scene(3), one_scan_a_component))->single_scan);
+  EXPECT_FALSE(header_of(with_segment(bytes.substr(0, bytes.size() - 2), 1, kEndMarker))->end);
+  EXPECT_FALSE(header_of(encoded(".png", scene())));
+  EXPECT_FALSE(header_of(""));
+}
+
+}  // namespace
+}  // namespace cudasift::test
