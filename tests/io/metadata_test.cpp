@@ -100,8 +100,7 @@ TEST(Metadata, EachOrientationTurnsEveryFormatAsOpenCvTurnsAJpeg) {
     std::vector<std::string> files = in_every_place(exif);
     const cv::Mat shown = read_with_opencv(files.front());
     EXPECT_TRUE(same(read(files.front()), shown));
-    // libheif 1.15 writes the mirrored quarter turns wrongly.
-    if (valid != 5 && valid != 7) files.push_back(avif({picture()}, {8, valid, exif_block(exif)}));
+    files.push_back(avif({picture()}, {8, valid, exif_block(exif)}));
     for (const std::string& bytes : files) {
       const ImageFile file = file_of(bytes);
       EXPECT_EQ(file.metadata().orientation, valid);

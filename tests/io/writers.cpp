@@ -67,6 +67,17 @@ void add_avif_plane(heif_image* image, heif_channel channel, const cv::Mat& valu
   values.convertTo(cv::Mat(values.size(), depth, data, pitch), depth, 1 << (bits - 8));
 }
 
+// Phones and the standard give the stored size and then the turn. libheif 1.15 writes the turn
+// first, and then the turned size.
+std::string with_size_before_turn(std::string bytes, cv::Size stored) {
+  const std::size_t turn = bytes.find("irot");
+  const std::size_t size = bytes.find("ispe");
+  if (turn > size) return bytes;
+  const std::string box =
+      bytes.substr(size - 4, 12) + big_endian(stored.width, 4) + big_endian(stored.height, 4);
+  return bytes.erase(size - 4, box.size()).insert(turn - 4, box);
+}
+
 // Appends the directory to `block`, after its long values, and returns its offset.
 int append_directory(std::string& block, const ExifDirectory& directory) {
   std::string entries = big_endian(directory.size(), 2);
@@ -217,7 +228,7 @@ std::string avif(const std::vector<cv::Mat>& pages, const AvifOptions& options) 
   heif_encoding_options_free(encoding);
   heif_encoder_release(encoder);
   heif_context_free(context);
-  return contents_of(folder / "a.avif");
+  return with_size_before_turn(contents_of(folder / "a.avif"), pages[0].size());
 }
 
 std::string tiff(const std::vector<TiffPage>& pages, const char* mode) {
