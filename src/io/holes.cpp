@@ -39,11 +39,12 @@ Picture halved(const Picture& fine) {
     for (int x = 0; x < grey.width; ++x) {
       Real<Sample> sum = 0;
       int known = 0;
-      for (int corner = 0; corner < 4; ++corner) {
-        const int column = std::min(2 * x + corner % 2, last_column);
-        if (opacities[corner / 2][column] == 0) continue;
-        sum += values[corner / 2][column];
-        ++known;
+      for (int row = 0; row < 2; ++row) {
+        for (const int column : {2 * x, std::min(2 * x + 1, last_column)}) {
+          if (opacities[row][column] == 0) continue;
+          sum += values[row][column];
+          ++known;
+        }
       }
       grey.row<Sample>(y)[x] = nearest<Sample>(sum / std::max(known, 1));
       alpha.row(y)[x] = known;

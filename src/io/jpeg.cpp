@@ -56,16 +56,14 @@ class JpegReader {
     header.has_huffman_tables = jpeg_.dc_huff_tbl_ptrs[0] != nullptr;
     header.irregular = errors_.num_warnings > 0;
     header.restart_interval = static_cast<int>(jpeg_.restart_interval);
-    // The search starts at the first scan, as a thumbnail has an end marker of its own.
-    const std::size_t marker = bytes_.find("\xFF\xD9", bytes_.size() - jpeg_.src->bytes_in_buffer);
-    if (marker != std::string_view::npos) header.end = marker + 2;
+    header.end = find_end();
     return header;
   }
 
   // Nothing after the last pixel is read, so the end marker may be missing and a trailer follow.
   Plane decode() {
     // Arithmetic coding pads its input with zeros, so only the marker shows that it is whole.
-    if (jpeg_.arith_code && !header().end) throw Error(kTruncated);
+    if (jpeg_.arith_code && !find_end()) throw Error(kTruncated);
     Plane grey(jpeg_.image_width, jpeg_.image_height);
     const bool has_inks = jpeg_.num_components == 4;
     std::vector<JSAMPLE> inks(has_inks ? 4 * grey.width : 0);
@@ -80,6 +78,7 @@ class JpegReader {
         if (has_inks) inks_to_grey(row, grey.width, grey.row(y));
       }
     });
+    if (has_decoded_padding()) throw Error(kTruncated);
     return grey;
   }
 
@@ -108,6 +107,23 @@ class JpegReader {
     if (code == JWRN_HIT_MARKER || code == JWRN_MUST_RESYNC || code == JWRN_HUFF_BAD_CODE) {
       fail(jpeg);
     }
+  }
+
+  std::size_t bytes_read() const {
+    return bytes_.size() - (ran_out_ ? 0 : jpeg_.src->bytes_in_buffer);
+  }
+
+  // The search leaves the header out, as a thumbnail has an end marker of its own.
+  std::optional<std::size_t> find_end() const {
+    const std::size_t marker = bytes_.find("\xFF\xD9", bytes_read());
+    return marker == std::string_view::npos ? std::nullopt : std::optional(marker + 2);
+  }
+
+  // A copy that was interrupted may be filled up with zeros, which are valid codes.
+  bool has_decoded_padding() const {
+    constexpr std::size_t kLongRun = 32;  // Well past what libjpeg reads ahead.
+    const std::size_t last_data = bytes_.substr(0, bytes_read()).find_last_not_of('\0');
+    return bytes_read() - last_data > kLongRun && !find_end();
   }
 
   void read_scans() {

@@ -196,6 +196,9 @@ Picture read_tiff_pixels(const TiffFile& tiff, int slice) {
   const int compression = tiff.short_or(TIFFTAG_COMPRESSION, COMPRESSION_NONE);
   // libtiff would call a library that is under the GPL.
   if (compression == COMPRESSION_JBIG) throw damaged("it is compressed with JBIG");
+  if (tiff.find<std::uint32_t>(TIFFTAG_IMAGEDEPTH) > 1U) {
+    throw damaged("it is a volume; save it as a stack of pages");
+  }
   Picture picture = read_pixels(tiff, compression, slice);
   picture.lossy = compression == COMPRESSION_JPEG || compression == COMPRESSION_OJPEG ||
                   compression == COMPRESSION_WEBP;

@@ -55,11 +55,12 @@ class WebpDecoder final : public Decoder {
   Picture decode_frame(int page) const {
     const auto animation = owned(WebPAnimDecoderNew(&data_, nullptr), WebPAnimDecoderDelete);
     std::uint8_t* rgba = nullptr;
-    for (int frame = 0, time = 0; frame <= page; ++frame) {
+    int time = 0;
+    do {
       if (WebPAnimDecoderGetNext(animation.get(), &rgba, &time) == 0) {
         throw damaged("invalid WebP frame");
       }
-    }
+    } while (page-- > 0);
     return from_rgba(rgba);
   }
 

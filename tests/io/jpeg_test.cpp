@@ -65,6 +65,24 @@ TEST(Jpeg, MissingDataIsAnErrorWithOrWithoutAnEndMarker) {
   EXPECT_THAT(refusal(bytes.substr(0, bytes.size() / 2)), HasSubstr("truncated"));
 }
 
+TEST(Jpeg, ZerosInPlaceOfTheDataAreAnError) {
+  for (const std::string& bytes : huffman_files()) {
+    EXPECT_THAT(refusal(bytes.substr(0, bytes.size() / 2) + std::string(100000, '\0')),
+                testing::ContainsRegex("truncated|damaged"));
+  }
+  const cv::Mat flat(400, 400, CV_8U, 128);  // Its data is nothing but zeros.
+  EXPECT_TRUE(
+      same(read(jpeg(flat, [](j_compress_ptr writer) { writer->optimize_coding = TRUE; })), flat));
+}
+
+TEST(Jpeg, AFrameOfMotionJpegNeedsNoHuffmanTables) {
+  std::string bytes = jpeg(scene(3));
+  const std::size_t tables = bytes.find("\xFF\xC4");
+  bytes.erase(tables, bytes.find("\xFF\xDA") - tables);
+  EXPECT_FALSE(header_of(bytes)->has_huffman_tables);
+  EXPECT_TRUE(same(read(bytes), read(jpeg(scene(3)))));
+}
+
 TEST(Jpeg, AMissingScanOrIntervalIsAnError) {
   for (const auto scans : {jpeg_simple_progression, one_scan_a_component}) {
     const std::string bytes = jpeg(scene(3), scans);

@@ -139,6 +139,10 @@ TEST(Pages, AStackSaysHowToChoose) {
               ThrowsMessage<FileError>(HasSubstr("one page")));
 }
 
+TEST(Pages, AVolumeIsNotTakenForItsFirstSlice) {
+  EXPECT_THAT(refusal(exif_block({{{TIFFTAG_IMAGEDEPTH, 2}}}, scene())), HasSubstr("volume"));
+}
+
 TEST(Pages, AStackThatBreaksOffEndsInAnError) {
   const std::string bytes = tiff(std::vector<TiffPage>(4, {scene()}));
   const ImageFile stack = file_of(bytes.substr(0, bytes.size() * 5 / 8));
