@@ -10,13 +10,15 @@ CUDA ?= auto
 CMAKE_FLAGS ?=
 PHOTOGRAPHS ?= /usr/share/doc/opencv-doc/examples/data
 
-BUILD_PACKAGES = cmake g++ ninja-build libcli11-dev libeigen3-dev libexif-dev libopencv-dev \
-                 libsqlite3-dev libsqlitecpp-dev libtiff-dev nlohmann-json3-dev opencv-doc pkg-config
+BUILD_PACKAGES = cmake g++ ninja-build libcli11-dev libeigen3-dev libexif-dev libheif-dev \
+                 libjpeg-dev libopencv-dev libpng-dev libpugixml-dev libsqlite3-dev \
+                 libsqlitecpp-dev libtiff-dev libwebp-dev nlohmann-json3-dev opencv-doc pkg-config
 TEST_PACKAGES = libgmock-dev libgtest-dev python3-dev python3-venv
 LINT_PACKAGES = clang-format clang-tidy git shellcheck
 
 configure = CUDA=$(CUDA) scripts/configure $(BUILD) $(CMAKE_FLAGS)
 configure_tests = scripts/python-environment $(BUILD)/venv && $(configure) \
+  -DCMAKE_INCLUDE_PATH=$$(realpath -m $(BUILD)/venv/lib/python*/site-packages/nvidia/cu13/include) \
   -DCUDASIFT_BUILD_TESTS=ON -DCUDASIFT_BUILD_PYTHON=ON \
   -DPython_EXECUTABLE=$(abspath $(BUILD))/venv/bin/python
 

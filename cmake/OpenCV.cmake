@@ -10,8 +10,8 @@ else()
 endif()
 option(CUDASIFT_OPENCV "Build cudasift::opencv" ${opencv_found})
 
-# Collections need the adapter, also in a folder that was configured before OpenCV was installed.
-if(CUDASIFT_BUILD_FILES)
+# Collections need OpenCV, also in a folder that was configured before OpenCV was installed.
+if(CUDASIFT_BUILD_COLLECTIONS)
   set(CUDASIFT_OPENCV ON)
 endif()
 if(CUDASIFT_OPENCV)

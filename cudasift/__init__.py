@@ -6,10 +6,11 @@ import pkgutil
 __path__ = pkgutil.extend_path(__path__, __name__)
 
 from . import _core
-from ._core import CudaError, DeviceUnavailable, Status, built_with_cuda
+from ._core import CudaError, DeviceUnavailable, Status, built_with_cuda, image_formats
 from ._dispatcher import DeviceReport, Dispatcher, Future
 from ._extractor import Extractor
 from ._features import Features, PaddedFeatures
+from ._files import count_pages, read_image
 from ._functions import extract, free_memory, homography, match
 from ._homography import Homography, HomographyEstimator, PaddedHomography
 from ._matcher import Matcher, Matches, Neighbours, PaddedMatches
@@ -33,11 +34,14 @@ __all__ = [
     "PaddedMatches",
     "Status",
     "built_with_cuda",
+    "count_pages",
     "cuda_devices",
     "extract",
     "free_memory",
     "homography",
+    "image_formats",
     "match",
+    "read_image",
 ]
 
 

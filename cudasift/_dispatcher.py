@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from . import _core
 from ._features import Features, from_rows
-from ._inputs import Channels, frame
+from ._files import is_file, open_file
+from ._inputs import ImageOptions, frame, host_mask, levels
 from ._options import SiftOptions, filled, parse_device
 from ._places import HOST, Array
 
@@ -51,7 +52,8 @@ class Future:
 class Dispatcher:
     """Spreads images over several devices: by default every GPU, or else the CPU.
 
-    `threads` is that of each CPU worker. An image must not change until its future is done.
+    An image is an array, which must not change until its future is done, or a file's path or bytes.
+    `threads` is that of each CPU worker, and the cores that decode files.
     """
 
     def __init__(
@@ -69,35 +71,35 @@ class Dispatcher:
         chosen = [parse_device(name, threads) for name in names]
         checked = filled(_core.Options(), options)
         self._core: _core.Dispatcher | None = _core.Dispatcher(
-            checked, chosen, lanes, queue_capacity
+            checked, chosen, lanes, queue_capacity, threads
         )
 
     def submit(
         self,
         image: Array,
         mask: Array | None = None,
-        *,
-        channels: Channels | None = None,
-        white_level: float | None = None,
+        **options: Unpack[ImageOptions],
     ) -> Future:
         """Blocks while the queue is full. A GPU array stays there, and follows its stream."""
-        inputs = frame(image, mask, channels, white_level)
+        if is_file(image):
+            file = open_file(image) if isinstance(image, bytes) else image
+            page = options.get("page")
+            return Future(self._open().submit_file(file, page, *levels(options), *host_mask(mask)))
+        inputs = frame(image, mask, options)
         stream = inputs.place.stream()
         return Future(self._open().submit(inputs.image, inputs.mask, stream, inputs.arrays))
 
     def map(
         self,
         images: Iterable[Array],
-        *,
-        channels: Channels | None = None,
-        white_level: float | None = None,
+        **options: Unpack[ImageOptions],
     ) -> Iterator[Features]:
         """Each image's features, in order. It takes only a few images ahead of its results."""
         ahead = 2 * sum(report.lanes for report in self.report())
         pending: deque[Future] = deque()
         for image in images:
-            pending.append(self.submit(image, channels=channels, white_level=white_level))
-            if len(pending) > ahead:
+            pending.append(self.submit(image, **options))
+            if len(pending) > (2 * self._open().useful_threads() if is_file(image) else ahead):
                 yield pending.popleft().result()
         while pending:
             yield pending.popleft().result()

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from . import _core
 from ._core import DESCRIPTOR_BYTES, KEYPOINT_WORDS, OCTAVE_WORD
 from ._features import Features, PaddedFeatures, from_bytes, from_rows, padded_bytes
-from ._inputs import Channels, Frame, frame, has_channels_first
+from ._inputs import Frame, ImageOptions, frame, has_channels_first
 from ._options import SiftOptions, filled, parse_device, require_on
 from ._places import Array, Place, common, locate, to_numpy
 
@@ -18,9 +18,9 @@ if TYPE_CHECKING:
 class Extractor:
     """Finds and describes SIFT features on one device: "auto", "cpu" or "cuda:N".
 
-    An image is (height, width), or with `channels` has 3 or 4 of them, last or first. A float image
-    needs its `white_level`. Work on GPU arrays goes on the current stream of their library, and its
-    results are arrays of that library.
+    An image is (height, width), or with `channels` has 3 or 4 of them, last or first. It may also
+    be a file's path or bytes. Work on GPU arrays goes on the current stream of their library, and
+    its results are arrays of that library.
     """
 
     def __init__(
@@ -36,34 +36,28 @@ class Extractor:
         self,
         image: Array,
         mask: Array | None = None,
-        *,
-        channels: Channels | None = None,
-        white_level: float | None = None,
+        **options: Unpack[ImageOptions],
     ) -> Features:
         """Every feature that lies on a non-zero pixel of `mask`. Waits for the current stream."""
-        return self._wait_for(frame(image, mask, channels, white_level), described=True)
+        return self._wait_for(frame(image, mask, options), described=True)
 
     def detect(
         self,
         image: Array,
         mask: Array | None = None,
-        *,
-        channels: Channels | None = None,
-        white_level: float | None = None,
+        **options: Unpack[ImageOptions],
     ) -> Features:
         """The keypoints of `extract`, without descriptors."""
-        return self._wait_for(frame(image, mask, channels, white_level), described=False)
+        return self._wait_for(frame(image, mask, options), described=False)
 
     def describe(
         self,
         image: Array,
         keypoints: Features | Array,
-        *,
-        channels: Channels | None = None,
-        white_level: float | None = None,
+        **options: Unpack[ImageOptions],
     ) -> Array:
         """Row i describes keypoint i. A matrix needs x, y, size and angle as its first columns."""
-        inputs = frame(image, None, channels, white_level)
+        inputs = frame(image, None, options)
         view, place = inputs.image, inputs.place
         rows = _keypoint_rows(keypoints, place)
         if not place.on_gpu:
@@ -90,8 +84,7 @@ class Extractor:
         masks: Array | Sequence[Array | None] | None = None,
         *,
         capacity: int | None = None,
-        channels: Channels | None = None,
-        white_level: float | None = None,
+        **options: Unpack[ImageOptions],
     ) -> PaddedFeatures:
         """Only enqueues, once the extractor has room for the size.
 
@@ -99,13 +92,13 @@ class Extractor:
         mask, or one for each image. `capacity` is the rows of each result: by default
         `max_features`, or else 0.05 a pixel.
         """
-        if _is_batch(images, channels):
-            frames = [frame(*each, channels, white_level) for each in _with_masks(images, masks)]
+        if _is_batch(images, options.get("channels")):
+            frames = [frame(*each, options) for each in _with_masks(images, masks)]
             place = functools.reduce(common, [inputs.place for inputs in frames])
             views = [(inputs.image, inputs.mask) for inputs in frames]
             batch: tuple[int, ...] = (len(frames),)
         else:
-            only = frame(images, masks, channels, white_level)
+            only = frame(images, masks, options)
             frames, place, views, batch = [only], only.place, [(only.image, only.mask)], ()
         require_on(self.device, place)
         if capacity is None:

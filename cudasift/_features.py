@@ -71,7 +71,9 @@ class Features:
 
 def from_rows(place: Place, rows: Array, descriptors: Array) -> Features:
     """Views the library's keypoint structs."""
-    return Features(rows[..., :OCTAVE_WORD], descriptors, place.view(rows, "int32")[..., OCTAVE_WORD])
+    return Features(
+        rows[..., :OCTAVE_WORD], descriptors, place.view(rows, "int32")[..., OCTAVE_WORD]
+    )
 
 
 class Counted:

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from ._extractor import Extractor
 from ._features import Features
+from ._files import is_file
 from ._homography import Homography, HomographyEstimator, Pairs, Points
 from ._inputs import Channels
 from ._matcher import Described, Matcher, Matches
@@ -61,6 +62,8 @@ def _device_for(device: object, **inputs: object) -> object:
     if device != "auto":
         return device
     for name, source in inputs.items():
+        if is_file(source):
+            continue
         _, place = locate(getattr(source, "keypoints", source), name)
         if place.on_gpu:
             return place.device
@@ -73,12 +76,21 @@ def extract(
     *,
     channels: Channels | None = None,
     white_level: float | None = None,
+    black_level: float | None = None,
+    page: int | None = None,
     device: object = "auto",
     **options: Unpack[SiftOptions],
 ) -> Features:
     """As Extractor.extract, by default on the image's GPU, else the first, else the CPU."""
     with _shelf.lend(Extractor, _device_for(device, image=image), options) as extractor:
-        return extractor.extract(image, mask, channels=channels, white_level=white_level)
+        return extractor.extract(
+            image,
+            mask,
+            channels=channels,
+            white_level=white_level,
+            black_level=black_level,
+            page=page,
+        )
 
 
 def match(

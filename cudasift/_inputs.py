@@ -5,18 +5,29 @@ from __future__ import annotations
 import functools
 import math
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, TypedDict
 
 import numpy as np
 
 from . import _core
-from ._places import Array, Place, common, dtype_name, locate
+from ._files import is_file, open_file
+from ._places import HOST, Array, Place, common, dtype_name, locate, to_numpy
 
 Channels = Literal["rgb", "bgr", "rgba", "bgra"]
 
-_CONVERSIONS = {">u2": "uint16"} | dict.fromkeys(
-    ["float16", "bfloat16", "float64", ">f4", ">f8"], "float32"
-)
+
+class ImageOptions(TypedDict, total=False):
+    channels: Channels | None
+    """The order of a colour array's channels."""
+    white_level: float | None
+    """By default 255 for uint8. For deeper pixels, both levels follow from the image's range."""
+    black_level: float | None
+    page: int | None
+    """Of a file that has several, from 0."""
+
+
+_CONVERSIONS = {">u2": "uint16", ">i2": "int16", ">u4": "uint32", ">i4": "int32", "int8": "int16"}
+_CONVERSIONS |= dict.fromkeys(["float16", "bfloat16", "float64", ">f4", ">f8"], "float32")
 _BYTES = {name: np.dtype(name).itemsize for name in _core.Depth.__members__}
 _LARGEST_INT = 2**31 - 1
 _NO_MASK = _core.MaskView()
@@ -74,14 +85,18 @@ def _layout(shape: tuple[int, ...], channels: str | None) -> _core.Channels:
 
 
 @functools.lru_cache(maxsize=256)
-def _format(shape: tuple[int, ...], dtype: object, channels: str | None) -> tuple[_core.Depth, _core.Channels, bool]:
+def _format(
+    shape: tuple[int, ...], dtype: object, channels: str | None
+) -> tuple[_core.Depth, _core.Channels, bool]:
     """The type that the library takes, the layout, and whether the image has that type already."""
     layout = _layout(shape, channels)
     _check_size(shape, "image")
     given = dtype_name(dtype)
     taken = _CONVERSIONS.get(given, given)
     if taken not in _BYTES:
-        raise TypeError(f"image has the type {given}; it must be uint8, uint16 or floating point")
+        raise TypeError(
+            f"image has the type {given}; it must be an integer of up to 32 bits, or floating point"
+        )
     return _core.Depth[taken], layout, taken == given
 
 
@@ -99,9 +114,29 @@ def _mask_view(mask: Array) -> tuple[_core.MaskView, Place, Array]:
     return _core.MaskView(place.address(mask), width, height, pitch, place.on_gpu), place, mask
 
 
-def frame(
-    image: Array, mask: Array | None, channels: str | None, white_level: float | None
-) -> Frame:
+def host_mask(mask: Array | None) -> tuple[_core.MaskView, Array]:
+    """The mask of a file, and what it points into."""
+    if mask is None:
+        return _NO_MASK, None
+    view, _, array = _mask_view(to_numpy(mask))
+    return view, array
+
+
+def levels(options: ImageOptions) -> tuple[float, float]:
+    """White and black, after a check of the options' names."""
+    if unknown := options.keys() - ImageOptions.__optional_keys__:
+        raise TypeError(f"there is no option {min(unknown)!r}")
+    return float(options.get("white_level") or 0), float(options.get("black_level") or 0)
+
+
+def frame(image: Array, mask: Array | None, options: ImageOptions) -> Frame:
+    white_level, black_level = levels(options) if options else (0.0, 0.0)
+    if not hasattr(image, "shape") and is_file(image):
+        decoded = open_file(image).decode(options.get("page"))
+        mask_view, mask = host_mask(mask)
+        view = decoded.view(white_level, black_level)
+        return Frame(view, decoded.mask_with(mask_view), HOST, (decoded.pixels(), mask))
+    channels = options.get("channels")
     image, place = locate(image, "image")
     if channels not in (None, "rgb", "bgr", "rgba", "bgra"):
         raise ValueError(f"channels is {channels!r}; it must be 'rgb', 'bgr', 'rgba' or 'bgra'")
@@ -119,7 +154,8 @@ def frame(
         pitch,
         depth,
         layout,
-        float(white_level) if white_level else 0.0,
+        white_level,
+        black_level,
         place.on_gpu,
     )
     if mask is None:

@@ -17,8 +17,8 @@ import ray.data
 
 from . import _core
 from ._dispatcher import Dispatcher
-from ._files import Folder, decode
 from ._options import SiftOptions, filled
+from ._storage import Folder
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -29,7 +29,7 @@ _RETRIES = 5
 
 
 class Summary(NamedTuple):
-    """Both are keyed by the image's path below the source."""
+    """Both are keyed by the image's path below the source. A stack counts all its pages."""
 
     features: dict[str, int]
     errors: dict[str, str]
@@ -42,15 +42,17 @@ class _Worker:
         output: Folder,
         device: str,
         cores: int,
-        white_level: float | None,
+        levels: tuple[float | None, float | None],
         options: SiftOptions,
     ) -> None:
         self._source = source
         self._output = output
-        self._white_level = white_level
+        self._white_level, self._black_level = levels
         self._dispatcher = Dispatcher([device], threads=cores, **options)
-        # Twice the cores, as a thread also waits for the storage.
-        self._threads = ThreadPoolExecutor(2 * cores)
+        # More than the cores, as a thread also waits for the storage and for the card's decoder.
+        self._threads = ThreadPoolExecutor(
+            _IMAGES_PER_CORE_AND_TASK * cores if device == "cuda" else 2
+        )
 
     def __call__(self, batch: dict[str, Any]) -> dict[str, Any]:
         names = [str(name) for name in batch["item"]]
@@ -58,13 +60,20 @@ class _Worker:
         return {"name": names, "features": list(counts), "error": list(errors)}
 
     def _extract(self, name: str) -> tuple[int, str]:
+        count = 0
         try:
-            pixels, white_level = decode(self._source.read(name), self._white_level)
-            features = self._dispatcher.submit(pixels, white_level=white_level).result()
-            self._output.write(f"{name}.npy", features)
+            file = _core.ImageFile(self._source.read(name), name)
+            for page in range(file.pages):
+                features = self._dispatcher.submit(
+                    file, page=page, white_level=self._white_level, black_level=self._black_level
+                ).result()
+                self._output.write(
+                    f"{name}/{page}.npy" if file.pages > 1 else f"{name}.npy", features
+                )
+                count += len(features)
         except (MemoryError, OSError, ValueError) as error:
-            return 0, str(error) or repr(error)
-        return len(features), ""
+            return 0, str(error).removeprefix(f"{name}: ") or repr(error)
+        return count, ""
 
 
 def extract_folder(
@@ -73,6 +82,7 @@ def extract_folder(
     *,
     device: Literal["auto", "cuda", "cpu"] = "auto",
     white_level: float | None = None,
+    black_level: float | None = None,
     **options: Unpack[SiftOptions],
 ) -> Summary:
     """Writes `output/<path below source>.npy` for each image, as `cudasift extract` does.
@@ -92,7 +102,7 @@ def extract_folder(
     tasks = math.ceil(len(names) / (_IMAGES_PER_CORE_AND_TASK * cores))
     rows = ray.data.from_items(names, override_num_blocks=tasks).map_batches(
         _Worker,
-        fn_constructor_args=(*folders, device, cores, white_level, options),
+        fn_constructor_args=(*folders, device, cores, (white_level, black_level), options),
         compute=ray.data.ActorPoolStrategy(
             min_size=1, max_size=min(actors, tasks), initial_size=min(actors, tasks)
         ),
@@ -135,7 +145,8 @@ def main(arguments: list[str] | None = None) -> int:
     parser.add_argument("--device", choices=["auto", "cuda", "cpu"])
     parser.add_argument("--max-features", type=int, help="keep this many an image")
     parser.add_argument("--root-sift", action="store_true", help="RootSIFT descriptors")
-    parser.add_argument("--white-level", type=float, help="such as 4095 for 12 bits")
+    parser.add_argument("--white-level", type=float, help="by default from deep pixels' range")
+    parser.add_argument("--black-level", type=float, help="the same")
     try:
         summary = extract_folder(**vars(parser.parse_args(arguments)))
     except (OSError, RuntimeError, ValueError) as error:

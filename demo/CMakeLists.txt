@@ -7,6 +7,7 @@ add_library(cudasift_yardsticks STATIC
   bench/parity.cpp
   bench/views.cpp
   drawing/outline.cpp
+  drawing/picture.cpp
 )
 target_include_directories(cudasift_yardsticks PUBLIC . ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(cudasift_yardsticks PUBLIC
@@ -22,7 +23,6 @@ add_executable(cudasift_program
   bench/timing.cpp
   colmap.cpp
   devices.cpp
-  drawing/keypoints.cpp
   drawing/pair.cpp
   extract.cpp
   main.cpp

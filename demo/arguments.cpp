@@ -52,8 +52,22 @@ void ExtractionArguments::add_to(CLI::App& command) {
       ->type_name("SIZE");
   command.add_option("--mask", mask_path, "Drop features where this image is black")
       ->type_name("FILE");
-  command.add_option("--white-level", white_level, "The value of white, such as 4095 for 12 bits")
+  command
+      .add_option("--white-level", white_level,
+                  "The value of white; by default, deep pixels' follows from their range")
       ->check(require_positive);
+  command.add_option("--black-level", black_level, "The value of black");
+  command.add_option("--page", page, "The page to take of a file that has several, from 0")
+      ->check(CLI::NonNegativeNumber.description(""));
+  const std::map<std::string, JpegDecoder> decoders{
+      {"auto", JpegDecoder::automatic}, {"cpu", JpegDecoder::cpu}, {"card", JpegDecoder::card}};
+  command
+      .add_option_function<std::string>(
+          "--jpeg-decoder",
+          [this, decoders](const std::string& name) { jpeg_decoder = decoders.at(name); },
+          "For folders; the features are the same")
+      ->check(CLI::IsMember(decoders))
+      ->default_str("auto");
   add_sift_options(command, options);
 }
 

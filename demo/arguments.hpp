@@ -22,6 +22,9 @@ struct ExtractionArguments {
   int threads = 0;
   std::string mask_path;
   float white_level = 0;
+  float black_level = 0;
+  std::optional<int> page;
+  JpegDecoder jpeg_decoder = JpegDecoder::automatic;
 
   /// Binds the members to `command`, which they must outlive.
   void add_to(CLI::App& command);
@@ -29,7 +32,9 @@ struct ExtractionArguments {
   std::vector<Device> devices() const;
   /// The first of them.
   Device device() const;
-  FileExtraction for_files() const { return {options, devices(), threads, mask_path, white_level}; }
+  FileExtraction for_files() const {
+    return {options, devices(), {threads, jpeg_decoder}, mask_path, white_level, black_level, page};
+  }
 };
 
 /// After `add_to`, for a subcommand that also takes a folder of masks.

@@ -28,7 +28,7 @@ struct BenchArguments {
 };
 
 // Noise at every scale, which gives about as many features as a photograph does.
-Image synthetic_image() {
+Sample synthetic_image() {
   const cv::Size size(1920, 1080);
   cv::RNG random(1);
   cv::Mat sum = cv::Mat::zeros(size, CV_32F);
@@ -38,16 +38,18 @@ Image synthetic_image() {
     cv::resize(noise, noise, size, 0, 0, cv::INTER_CUBIC);
     sum += noise;
   }
-  Image image;
+  Sample image;
   cv::normalize(sum, image.pixels, 0, 255, cv::NORM_MINMAX, CV_8U);
   return image;
 }
 
-Image in_requested_format(const Image& file, const BenchArguments& arguments) {
-  Image image = file;
+Sample in_requested_format(const Sample& file, const BenchArguments& arguments) {
+  Sample image = file;
   const auto convert = [&](int depth, float white_level) {
-    file.pixels.convertTo(image.pixels, depth, white_level / file.white_level);
-    image.white_level = white_level;
+    const auto [black, white] = image_levels(file.view());
+    const double gain = white_level / (white - black);
+    file.pixels.convertTo(image.pixels, depth, gain, -gain * black);
+    image = {image.pixels, white_level};
   };
   if (arguments.depth == "u8") convert(CV_8U, 255);
   if (arguments.depth == "u16") convert(CV_16U, 65535);
@@ -55,6 +57,10 @@ Image in_requested_format(const Image& file, const BenchArguments& arguments) {
   if (arguments.channels == "bgr") cv::cvtColor(image.pixels, image.pixels, cv::COLOR_GRAY2BGR);
   if (arguments.channels == "bgra") cv::cvtColor(image.pixels, image.pixels, cv::COLOR_GRAY2BGRA);
   return image;
+}
+
+cv::Mat mask_in(const std::string& path) {
+  return path.empty() ? cv::Mat() : as_matrix(read_mask(path).view()).clone();
 }
 
 // One mask serves images of every size.
@@ -66,17 +72,20 @@ cv::Mat stretched(const cv::Mat& mask, cv::Size size) {
 
 // One row for each image: its name, and what `measure` returns.
 Json measure_images(const BenchArguments& arguments,
-                    const std::function<Json(const Image&)>& measure) {
+                    const std::function<Json(const Sample&)>& measure) {
   Json rows = Json::array();
-  const auto add_row = [&](const std::string& name, const Image& image) {
+  const auto add_row = [&](const std::string& name, const Sample& image) {
     rows.push_back({{"image", name}});
     rows.back().update(measure(in_requested_format(image, arguments)));
   };
   if (arguments.images.empty()) add_row("synthetic_1920x1080", synthetic_image());
   for (const std::string& path : arguments.images) {
     io::naming_file(path, [&] {
+      const ExtractionArguments& extraction = arguments.extraction;
+      const Image image = read_image(path, extraction.page);
+      const ImageView view = image.view(extraction.white_level, extraction.black_level);
       add_row(std::filesystem::path(path).filename(),
-              io::read_image(path, arguments.extraction.white_level));
+              {as_matrix(view), view.white_level, view.black_level});
     });
   }
   return rows;
@@ -84,8 +93,8 @@ Json measure_images(const BenchArguments& arguments,
 
 void bench_throughput(const BenchArguments& arguments, const BenchSetup& setup, Json& report) {
   const std::vector<Device> devices = arguments.extraction.devices();
-  const cv::Mat mask = io::read_mask(arguments.extraction.mask_path);
-  const Json rows = measure_images(arguments, [&](const Image& image) {
+  const cv::Mat mask = mask_in(arguments.extraction.mask_path);
+  const Json rows = measure_images(arguments, [&](const Sample& image) {
     return measure_throughput(setup, devices, arguments.lanes, image,
                               stretched(mask, image.pixels.size()));
   });
@@ -133,8 +142,8 @@ void bench(const BenchArguments& arguments) {
     std::printf("\n");
   };
   if (wants("extraction")) {
-    const cv::Mat mask = io::read_mask(arguments.extraction.mask_path);
-    const Json rows = measure_images(arguments, [&](const Image& image) {
+    const cv::Mat mask = mask_in(arguments.extraction.mask_path);
+    const Json rows = measure_images(arguments, [&](const Sample& image) {
       return measure_extraction(setup, image, stretched(mask, image.pixels.size()));
     });
     add_table("images", "Extraction", print_extraction, rows);
@@ -144,7 +153,7 @@ void bench(const BenchArguments& arguments) {
   if (wants("fitting")) add_table("fitting", "Fitting", print_fitting, measure_fitting(setup));
   if (wants("pairs")) {
     const Json rows =
-        measure_images(arguments, [&](const Image& image) { return measure_pair(setup, image); });
+        measure_images(arguments, [&](const Sample& image) { return measure_pair(setup, image); });
     add_table("pairs", "Whole pairs", print_pairs, rows);
   }
   if (arguments.stages.count("throughput") > 0) bench_throughput(arguments, setup, report);
@@ -157,7 +166,7 @@ void bench(const BenchArguments& arguments) {
 void add_bench_command(CLI::App& program) {
   const auto arguments = std::make_shared<BenchArguments>();
   CLI::App& command = *program.add_subcommand("bench", "Time the library beside OpenCV");
-  command.add_option("images", arguments->images, "Image files; without any, a synthetic one")
+  command.add_option("images", arguments->images, "Sample files; without any, a synthetic one")
       ->type_name("FILE");
   command
       .add_option("--only", arguments->stages,

@@ -2,7 +2,7 @@
 
 #include "arguments.hpp"
 #include "commands.hpp"
-#include "drawing/keypoints.hpp"
+#include "drawing/picture.hpp"
 #include "terminal/printer.hpp"
 
 namespace cudasift::demo {

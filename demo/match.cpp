@@ -4,6 +4,7 @@
 #include <opencv2/imgcodecs.hpp>
 
 #include <cudasift/extractor.hpp>
+#include <cudasift/feature_file.hpp>
 
 #include "arguments.hpp"
 #include "bench/table.hpp"
@@ -11,6 +12,8 @@
 #include "commands.hpp"
 #include "drawing/outline.hpp"
 #include "drawing/pair.hpp"
+#include "drawing/picture.hpp"
+#include "io/diagnosis.hpp"
 #include "io/file_error.hpp"
 #include "terminal/report.hpp"
 
@@ -20,6 +23,7 @@ namespace {
 struct MatchArguments {
   std::array<std::string, 2> images;
   std::array<std::string, 2> masks;
+  std::array<std::optional<int>, 2> pages;
   std::string picture;
   std::string truth;
   std::string model = "homography";
@@ -37,8 +41,33 @@ struct Fit {
   float residual;
 };
 
+// One image of the pair, with its mask. A feature file has neither.
+struct Side {
+  Image image;
+  Image mask_pixels;
+  ImageView view;
+  MaskView mask;
+};
+
+bool is_feature_file(const std::filesystem::path& path) { return path.extension() == ".npy"; }
+
+Side read_side(const MatchArguments& arguments, int index) {
+  const ExtractionArguments& extraction = arguments.extraction;
+  const std::string& mask =
+      arguments.masks[index].empty() ? extraction.mask_path : arguments.masks[index];
+  const ImageFile file(arguments.images[index]);
+  const std::optional<int> shared_page = file.pages() > 1 ? extraction.page : std::nullopt;
+  Side side{file.decode(arguments.pages[index] ? arguments.pages[index] : shared_page),
+            mask.empty() ? Image() : read_mask(mask),
+            {},
+            {}};
+  side.view = side.image.view(extraction.white_level, extraction.black_level);
+  side.mask = side.image.mask_with(side.mask_pixels.as_mask());
+  return side;
+}
+
 struct Result {
-  std::array<io::Image, 2> images;
+  std::array<Side, 2> sides;
   std::array<Features, 2> features;
   std::vector<Match> matches;
   std::optional<Fit> fit;
@@ -46,31 +75,32 @@ struct Result {
 };
 
 Result run_stages(const MatchArguments& arguments, Device device) {
-  const ExtractionArguments& extraction = arguments.extraction;
-  Extractor extractor(extraction.options, device);
+  Extractor extractor(arguments.extraction.options, device);
   Matcher matcher(arguments.matching, device);
   HomographyEstimator estimator(arguments.fitting, device);
   Result result;
-  std::array<cv::Mat, 2> masks;
 
   const auto time_stage = [&](const char* name, const std::function<void()>& stage) {
     result.milliseconds.emplace_back(name, arguments.runs > 0
                                                ? median_milliseconds({arguments.runs, 0}, stage)
                                                : milliseconds_of(stage));
   };
-  time_stage("read", [&] {
-    for (const int i : {0, 1}) {
-      result.images[i] = io::read_image(arguments.images[i], extraction.white_level);
-      masks[i] =
-          io::read_mask(arguments.masks[i].empty() ? extraction.mask_path : arguments.masks[i]);
+  const auto time_each_side = [&](const char* name, const std::function<void(int)>& stage) {
+    time_stage(name, [&] {
+      for (const int i : {0, 1}) io::naming_file(arguments.images[i], [&] { stage(i); });
+    });
+  };
+  time_each_side("read", [&](int i) {
+    if (!is_feature_file(arguments.images[i])) {
+      result.sides[i] = read_side(arguments, i);
+      return;
     }
+    const Features& features = result.features[i] = read_features(arguments.images[i]);
+    if (features.descriptors.size() != features.size()) throw Error("it holds no descriptors");
   });
-  time_stage("extract", [&] {
-    for (const int i : {0, 1}) {
-      result.features[i] = io::naming_file(arguments.images[i], [&] {
-        return extractor.extract(result.images[i].view(), mask_view(masks[i]));
-      });
-    }
+  time_each_side("extract", [&](int i) {
+    const Side& side = result.sides[i];
+    if (side.view.data != nullptr) result.features[i] = extractor.extract(side.view, side.mask);
   });
   const Features& a = result.features[0];
   const Features& b = result.features[1];
@@ -95,6 +125,13 @@ Json summarise(const MatchArguments& arguments, const Result& result, Device dev
                {"inliers", 0},
                {"residual", nullptr},
                {"homography", nullptr}};
+  for (const int i : {0, 1}) {
+    if (result.features[i].size() > 0) continue;
+    const Side& side = result.sides[i];
+    summary["no_features"][i == 0 ? "a" : "b"] = side.view.data != nullptr
+                                                     ? io::why_no_features(side.view, side.mask)
+                                                     : "the file holds none";
+  }
   Json& matrix = summary[arguments.model];
   if (const std::optional<Fit>& fit = result.fit) {
     for (int row = 0; row < 3; ++row) {
@@ -112,6 +149,12 @@ void print_summary(const MatchArguments& arguments, const Json& summary) {
   const int inliers = summary["inliers"];
   std::printf("features  %d and %d\n", summary["features"][0].get<int>(),
               summary["features"][1].get<int>());
+  const Json reasons = summary.value("no_features", Json::object());
+  for (const auto& side : reasons.items()) {
+    std::printf("          %s has no features, as %s\n",
+                arguments.images[side.key() == "b"].c_str(),
+                side.value().get<std::string>().c_str());
+  }
   std::printf("matches   %d\n", matches);
   if (inliers == 0) {
     std::printf("model     no model: the matches support no %s\n",
@@ -153,7 +196,20 @@ void check_picture(const MatchArguments& arguments) {
   }
 }
 
+void check_feature_files(const MatchArguments& arguments) {
+  for (const int i : {0, 1}) {
+    const bool is_masked = !arguments.masks[i].empty() || !arguments.extraction.mask_path.empty();
+    const bool needs_pixels =
+        is_masked || !arguments.picture.empty() || (i == 0 && !arguments.truth.empty());
+    if (is_feature_file(arguments.images[i]) && needs_pixels) {
+      throw FileError(arguments.images[i],
+                      "a mask, a picture or --truth needs the image, not its features");
+    }
+  }
+}
+
 void match(const MatchArguments& arguments) {
+  check_feature_files(arguments);
   const bool planar = arguments.model == "homography";
   if (!arguments.picture.empty()) check_picture(arguments);
   std::optional<cv::Matx33d> truth;
@@ -167,15 +223,16 @@ void match(const MatchArguments& arguments) {
   const std::optional<Fit>& fit = result.fit;
   Json summary = summarise(arguments, result, device);
   if (truth && fit) {
-    summary["corner_error"] = corner_error(fit->matrix, *truth, result.images[0].pixels.size());
+    summary["corner_error"] = corner_error(
+        fit->matrix, *truth, {result.sides[0].view.width, result.sides[0].view.height});
   }
   if (!arguments.picture.empty()) {
     const collection::MatchEnds ends(result.features[0].keypoints, result.features[1].keypoints,
                                      result.matches);
-    io::write_picture(arguments.picture,
-                      draw_pair(result.images[0], result.images[1], ends,
-                                fit ? fit->inliers : std::vector<std::uint8_t>(),
-                                fit && planar ? std::optional(fit->matrix) : std::nullopt));
+    write_picture(arguments.picture,
+                  draw_pair(to_8_bit(result.sides[0].view), to_8_bit(result.sides[1].view), ends,
+                            fit ? fit->inliers : std::vector<std::uint8_t>(),
+                            fit && planar ? std::optional(fit->matrix) : std::nullopt));
   }
   if (arguments.json) {
     std::puts(summary.dump(2).c_str());
@@ -192,12 +249,14 @@ void add_match_command(CLI::App& program) {
   const auto add_file = [&](const char* name, std::string& path, const char* help) {
     return command.add_option(name, path, help)->type_name("FILE");
   };
-  add_file("A", arguments->images[0], "The first image")->required();
-  add_file("B", arguments->images[1], "The second image")->required();
+  add_file("A", arguments->images[0], "The first image, or its .npy file from extract")->required();
+  add_file("B", arguments->images[1], "The same for the second")->required();
   add_file("-o,--output", arguments->picture, "Draw the pair and its matches here");
   add_file("--truth", arguments->truth, "Report the error against this homography from A to B");
   add_file("--mask-a", arguments->masks[0], "As --mask, for A alone");
   add_file("--mask-b", arguments->masks[1], "As --mask, for B alone");
+  command.add_option("--page-a", arguments->pages[0], "As --page, for A alone");
+  command.add_option("--page-b", arguments->pages[1], "As --page, for B alone");
   command.add_flag("--json", arguments->json, "Print JSON");
   command
       .add_option("--runs", arguments->runs, "Time each stage as the median of so many warm runs")

@@ -44,6 +44,7 @@ cudasift_add_tests(extractor_tests
     extractor/describe_test.cpp
     extractor/errors_test.cpp
     extractor/images_test.cpp
+    extractor/levels_test.cpp
     extractor/memory_test.cpp
     extractor/options_test.cpp
     extractor/parity_test.cpp
@@ -66,6 +67,7 @@ cudasift_add_tests(program_tests SOURCES
   program/files_test.cpp
   program/match_test.cpp
   program/folders_test.cpp
+  program/saved_files_test.cpp
   program/refusal_test.cpp
 )
 find_package(ZLIB REQUIRED)
@@ -89,6 +91,7 @@ if(NOT BUILD_SHARED_LIBS)  # These call what a shared library hides.
   add_subdirectory(runtime)
 endif()
 add_subdirectory(dispatch)
+add_subdirectory(io)
 add_subdirectory(colmap)
 if(CUDASIFT_BUILD_PYTHON)
   add_subdirectory(python)

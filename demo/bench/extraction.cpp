@@ -11,7 +11,8 @@ namespace {
 
 // One frame of a pipeline: its own input and output.
 struct Frame {
-  Frame(const Image& source, const cv::Mat& source_mask, int capacity, Device device, Memory memory)
+  Frame(const Sample& source, const cv::Mat& source_mask, int capacity, Device device,
+        Memory memory)
       : pixels(copy_to(source.pixels, device, memory)),
         mask_bytes(copy_to(source_mask, device, memory)),
         image(relocated(source.view(), pixels)),
@@ -25,7 +26,7 @@ struct Frame {
   DeviceFeatures features;
 };
 
-double time_enqueued(const BenchSetup& setup, Extractor& extractor, const Image& image,
+double time_enqueued(const BenchSetup& setup, Extractor& extractor, const Sample& image,
                      const cv::Mat& mask, int count, Memory memory) {
   // Frames take turns, so that nothing gains from seeing the same pointers on every call.
   constexpr std::size_t kFrames = 4;
@@ -76,9 +77,9 @@ double time_drop_in(const BenchSetup& setup, const cv::Mat& pixels, const cv::Ma
   });
 }
 
-void compare_with_opencv(const BenchSetup& setup, const Image& image, const cv::Mat& mask,
+void compare_with_opencv(const BenchSetup& setup, const Sample& image, const cv::Mat& mask,
                          const Features& ours, Json& row) {
-  const cv::Mat pixels = image.to_8_bit();
+  const cv::Mat pixels = to_8_bit(image.view());
   Features theirs;
   const double milliseconds = median_milliseconds(
       setup.effort, [&] { theirs = opencv_extract(pixels, setup.options, mask); });
@@ -102,7 +103,7 @@ void reserve_for(Extractor& extractor, const ImageView& image) {
   }
 }
 
-Json measure_extraction(const BenchSetup& setup, const Image& image, const cv::Mat& mask) {
+Json measure_extraction(const BenchSetup& setup, const Sample& image, const cv::Mat& mask) {
   const ImageView view = image.view();
   Extractor extractor(setup.options, setup.device);
   const std::size_t whole = extractor.workspace_bytes(view.width, view.height);
@@ -133,7 +134,8 @@ Json measure_extraction(const BenchSetup& setup, const Image& image, const cv::M
   return row;
 }
 
-double time_on_device(const BenchSetup& setup, const Image& image, const cv::Mat& mask, int count) {
+double time_on_device(const BenchSetup& setup, const Sample& image, const cv::Mat& mask,
+                      int count) {
   Extractor extractor(setup.options, setup.device);
   reserve_for(extractor, image.view());
   return time_enqueued(setup, extractor, image, mask, count, Memory::device);

@@ -9,11 +9,22 @@
 #include "bench/timing.hpp"
 
 #include "bench/views.hpp"
-#include "io/image_file.hpp"
+#include "drawing/picture.hpp"
 
 namespace cudasift::demo {
 
-using io::Image;
+/// The pixels that are timed.
+struct Sample {
+  cv::Mat pixels;
+  float white_level = 0;
+  float black_level = 0;
+
+  ImageView view() const {
+    ImageView image = image_view(pixels, white_level);
+    image.black_level = black_level;
+    return image;
+  }
+};
 
 /// Makes room for all of the image's features, however dense they are.
 void reserve_for(Extractor& extractor, const ImageView& image);
@@ -27,10 +38,10 @@ struct BenchSetup {
 };
 
 /// Times extraction from one image, with a mask unless that is empty. docs/program.md has the keys.
-Json measure_extraction(const BenchSetup& setup, const Image& image, const cv::Mat& mask);
+Json measure_extraction(const BenchSetup& setup, const Sample& image, const cv::Mat& mask);
 
 /// The median time of the enqueuing call on device memory, for an image with `count` features.
-double time_on_device(const BenchSetup& setup, const Image& image, const cv::Mat& mask, int count);
+double time_on_device(const BenchSetup& setup, const Sample& image, const cv::Mat& mask, int count);
 
 /// The geometric means of the times in rows of `measure_extraction`.
 Json summarise_extraction(const Json& rows);

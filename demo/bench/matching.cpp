@@ -170,9 +170,9 @@ Json measure_fitting(const BenchSetup& setup) {
           measure_fit(setup, 32'768, 50)};
 }
 
-Json measure_pair(const BenchSetup& setup, const Image& image) {
+Json measure_pair(const BenchSetup& setup, const Sample& image) {
   const cv::Size size = image.pixels.size();
-  Image warped{{}, image.white_level};
+  Sample warped{{}, image.white_level, image.black_level};
   cv::warpPerspective(image.pixels, warped.pixels, oblique_view(size), size);
 
   Extractor extractor(setup.options, setup.device);
@@ -211,8 +211,8 @@ Json measure_pair(const BenchSetup& setup, const Image& image) {
 
   if (opencv_is_quick(setup, count, count)) {
     const auto run_opencv = [&] {
-      const Features from = opencv_extract(image.to_8_bit(), setup.options);
-      const Features to = opencv_extract(warped.to_8_bit(), setup.options);
+      const Features from = opencv_extract(to_8_bit(image.view()), setup.options);
+      const Features to = opencv_extract(to_8_bit(warped.view()), setup.options);
       opencv_fit({from.keypoints, to.keypoints,
                   opencv_match(as_floats(from.descriptors), as_floats(to.descriptors))});
     };

@@ -11,7 +11,7 @@ Json measure_matching(const BenchSetup& setup);
 Json measure_fitting(const BenchSetup& setup);
 
 /// From the image and a view of it in perspective to their homography.
-Json measure_pair(const BenchSetup& setup, const Image& image);
+Json measure_pair(const BenchSetup& setup, const Sample& image);
 
 void print_matching(const Json& rows);
 void print_fitting(const Json& rows);

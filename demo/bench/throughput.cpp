@@ -5,7 +5,7 @@
 #include <ctime>
 #include <deque>
 
-#include <opencv2/imgcodecs.hpp>
+#include <cudasift/image_file.hpp>
 
 #include "io/image_folder.hpp"
 #include "runtime/thread_pool.hpp"
@@ -34,10 +34,10 @@ double time_copies(const BenchSetup& setup, std::size_t up_bytes, std::size_t do
 }
 
 Json time_long_run(const BenchSetup& setup, const std::vector<Device>& devices, int lanes,
-                   const Image& image, const cv::Mat& mask) {
+                   const Sample& image, const cv::Mat& mask) {
   // Frames take turns, so that no lane finds its pixels in a core's cache.
-  std::vector<Image> frames(8, image);
-  for (Image& frame : frames) frame.pixels = image.pixels.clone();
+  std::vector<Sample> frames(8, image);
+  for (Sample& frame : frames) frame.pixels = image.pixels.clone();
   Dispatcher dispatcher(setup.options, devices, {lanes});
   lanes = dispatcher.report().front().lanes;
   const std::size_t all_lanes = lanes * devices.size();
@@ -69,7 +69,7 @@ Json time_long_run(const BenchSetup& setup, const std::vector<Device>& devices, 
 }  // namespace
 
 Json measure_throughput(const BenchSetup& setup, const std::vector<Device>& devices, int lanes,
-                        const Image& image, const cv::Mat& mask) {
+                        const Sample& image, const cv::Mat& mask) {
   Json row = time_long_run(setup, devices, lanes, image, mask);
   if (!setup.device.is_cuda()) return row;
   const int features = row["features"];
@@ -103,12 +103,8 @@ double time_decoding(const std::filesystem::path& folder, int threads) {
   const io::ImageListing listing = io::list_images(folder);
   if (!listing.errors.empty()) throw FileError(listing.errors.front());
   cpu::ThreadPool(threads).for_each(
-      static_cast<int>(listing.images.size()), [&](int index, int /*worker*/) {
-        const std::filesystem::path file = folder / listing.images[index];
-        if (cv::imread(file, cv::IMREAD_GRAYSCALE | cv::IMREAD_ANYDEPTH).empty()) {
-          throw FileError(file, "cannot be decoded");
-        }
-      });
+      static_cast<int>(listing.images.size()),
+      [&](int index, int /*worker*/) { read_image(folder / listing.images[index]); });
   return watch.seconds();
 }
 

@@ -12,7 +12,7 @@ namespace cudasift::demo {
 /// Times a long run of one image through a dispatcher, from pageable memory to results on the host.
 /// docs/dispatcher.md has the keys.
 Json measure_throughput(const BenchSetup& setup, const std::vector<Device>& devices, int lanes,
-                        const Image& image, const cv::Mat& mask);
+                        const Sample& image, const cv::Mat& mask);
 
 /// The geometric means of the times in rows of `measure_throughput`.
 Json summarise_throughput(const Json& rows);

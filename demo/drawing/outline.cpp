@@ -1,11 +1,15 @@
 #include "drawing/outline.hpp"
 
-#include <fstream>
+#include <algorithm>
+#include <cstring>
 #include <iterator>
+#include <sstream>
 
 #include <opencv2/core.hpp>
 
-#include "io/file_error.hpp"
+#include <cudasift/error.hpp>
+
+#include "io/text_file.hpp"
 
 namespace cudasift::demo {
 
@@ -29,10 +33,16 @@ double corner_error(const cv::Matx33d& b_from_a, const cv::Matx33d& truth, cv::S
 }
 
 cv::Matx33d read_homography(const std::filesystem::path& path) {
-  std::ifstream file(path);
-  if (!file) throw FileError(path);
-  const std::vector<double> numbers(std::istream_iterator<double>(file), {});
-  if (numbers.size() == 9) return cv::Matx33d(numbers.data());
+  std::string text;
+  for (const std::string& line : io::read_lines(path))
+    text += line.substr(0, line.find_first_of("#%")) + ' ';
+  // Spreadsheets, MATLAB and NumPy put these between the numbers.
+  std::replace_if(
+      text.begin(), text.end(),
+      [](char letter) { return std::strchr(",;[]\"", letter) != nullptr; }, ' ');
+  std::istringstream words(text);
+  const std::vector<double> numbers(std::istream_iterator<double>(words), {});
+  if (numbers.size() == 9 && words.eof()) return cv::Matx33d(numbers.data());
   try {
     return cv::FileStorage(path, cv::FileStorage::READ).getFirstTopLevelNode().mat();
   } catch (const cv::Exception&) {

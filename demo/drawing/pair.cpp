@@ -36,16 +36,15 @@ void draw_outline(cv::Mat& in_b, cv::Size of_a, const cv::Matx33d& b_from_a, cv:
 
 }  // namespace
 
-cv::Mat draw_pair(const io::Image& a, const io::Image& b, const collection::MatchEnds& ends,
+cv::Mat draw_pair(const cv::Mat& a, const cv::Mat& b, const collection::MatchEnds& ends,
                   const std::vector<std::uint8_t>& inliers,
                   const std::optional<cv::Matx33d>& b_from_a) {
   constexpr std::size_t kMaxLines = 60;  // More would hide the pictures.
-  const cv::Point2f shift(a.pixels.cols, 0);
-  cv::Mat picture = cv::Mat::zeros(std::max(a.pixels.rows, b.pixels.rows),
-                                   a.pixels.cols + b.pixels.cols, CV_8UC3);
-  cv::Mat right = picture(cv::Rect(shift, b.pixels.size()));
-  cv::cvtColor(a.to_8_bit(), picture(cv::Rect({}, a.pixels.size())), cv::COLOR_GRAY2BGR);
-  cv::cvtColor(b.to_8_bit(), right, cv::COLOR_GRAY2BGR);
+  const cv::Point2f shift(a.cols, 0);
+  cv::Mat picture = cv::Mat::zeros(std::max(a.rows, b.rows), a.cols + b.cols, CV_8UC3);
+  cv::Mat right = picture(cv::Rect(shift, b.size()));
+  cv::cvtColor(a, picture(cv::Rect({}, a.size())), cv::COLOR_GRAY2BGR);
+  cv::cvtColor(b, right, cv::COLOR_GRAY2BGR);
   const int pen = 1 + picture.cols / 2500;
 
   std::vector<std::size_t> joined;
@@ -60,7 +59,7 @@ cv::Mat draw_pair(const io::Image& a, const io::Image& b, const collection::Matc
     cv::line(picture, ends.a[joined[k]], ends.b[joined[k]] + shift, inliers.empty() ? kRed : kGreen,
              pen, cv::LINE_AA);
   }
-  if (b_from_a) draw_outline(right, a.pixels.size(), *b_from_a, ends.a[joined.at(0)], 3 * pen);
+  if (b_from_a) draw_outline(right, a.size(), *b_from_a, ends.a[joined.at(0)], 3 * pen);
   return picture;
 }
 

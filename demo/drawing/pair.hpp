@@ -5,14 +5,13 @@
 #include <vector>
 
 #include "collection/epipolar.hpp"
-#include "io/image_file.hpp"
 
 namespace cudasift::demo {
 
-/// A beside B. Both ends of each match are marked, green for an inlier and otherwise red; lines
-/// join a sample of the inliers or, if `inliers` is empty, of all matches. With `b_from_a`, A's
-/// outline is drawn in B.
-cv::Mat draw_pair(const io::Image& a, const io::Image& b, const collection::MatchEnds& ends,
+/// A beside B, both in 8-bit grey. Both ends of each match are marked, green for an inlier and
+/// otherwise red; lines join a sample of the inliers or, if `inliers` is empty, of all matches.
+/// With `b_from_a`, A's outline is drawn in B.
+cv::Mat draw_pair(const cv::Mat& a, const cv::Mat& b, const collection::MatchEnds& ends,
                   const std::vector<std::uint8_t>& inliers,
                   const std::optional<cv::Matx33d>& b_from_a);
 

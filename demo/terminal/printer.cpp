@@ -67,9 +67,12 @@ void Printer::erase_bar() {
 void Printer::image_ended(const ImageOutcome& outcome) {
   erase_bar();
   if (outcome.kind == ImageOutcome::failed) report_error(outcome.error);
-  if (outcome.kind != ImageOutcome::done || outcome.result.empty()) return;
-  std::printf("%s: %zu features\n", outcome.result.c_str(), outcome.features);
-  if (!outcome.picture.empty()) std::printf("%s: the keypoints, drawn\n", outcome.picture.c_str());
+  for (const auto& [features, why_none, result, picture] : outcome.pages) {
+    const char* name = result.empty() ? outcome.image.c_str() : result.c_str();
+    if (features == 0) std::printf("%s: no features, as %s\n", name, why_none.c_str());
+    if (features > 0 && !result.empty()) std::printf("%s: %zu features\n", name, features);
+    if (!picture.empty()) std::printf("%s: the keypoints, drawn\n", picture.c_str());
+  }
 }
 
 void Printer::extraction_ended(const ExtractionSummary& summary) {
@@ -78,8 +81,13 @@ void Printer::extraction_ended(const ExtractionSummary& summary) {
     if (report.failure) report_error(report.device.to_string() + " failed: " + *report.failure);
   }
   if (summary.done + summary.skipped == 0) return;
+  if (summary.raw_files > 0) std::printf("%zu raw file(s) passed over\n", summary.raw_files);
+  if (summary.thumbnail_folders > 0)
+    std::printf("%zu folder(s) of thumbnails passed over\n", summary.thumbnail_folders);
   std::printf("%zu of %zu done in %.2f s", summary.done + summary.skipped, total_, seconds());
   if (summary.skipped > 0) std::printf(", %zu of them by an earlier run", summary.skipped);
+  if (summary.decoded_on_cards > 0)
+    std::printf(", %zu decoded on a card", summary.decoded_on_cards);
   std::printf("\n");
   for (const DeviceReport& report : summary.devices) {
     std::printf("  %zu on %s\n", report.images, device_label(report.device).c_str());

@@ -8,8 +8,7 @@
 #include <string>
 #include <vector>
 
-#include <cudasift/dispatcher.hpp>
-#include <cudasift/error.hpp>
+#include <cudasift/file_dispatcher.hpp>
 
 namespace cudasift {
 
@@ -17,19 +16,29 @@ namespace cudasift {
 struct FileExtraction {
   Options options;
   std::vector<Device> devices;  ///< As for a Dispatcher.
-  int threads = 0;              ///< The cores that decode and write; 0 takes all.
+  DecodingOptions decoding;
   /// One mask for all images, or a folder in which "day1/a.jpg.png" masks "day1/a.jpg".
   std::filesystem::path masks;
-  float white_level = 0;  ///< As in ImageView.
+  float white_level = 0;  ///< As for Image::view.
+  float black_level = 0;
+  /// The one page to take of each file that has several.
+  std::optional<int> page;
+};
+
+/// What one page of a file gave.
+struct PageOutcome {
+  std::size_t features = 0;
+  std::string why_none;           ///< The likely reason, if there are no features.
+  std::filesystem::path result;   ///< The feature file, if one was written.
+  std::filesystem::path picture;  ///< The drawing, if one was made.
 };
 
 struct ImageOutcome {
   /// An image is skipped if an earlier run did it.
   enum Kind { done, skipped, failed } kind = done;
+  std::filesystem::path image;
   std::string error;
-  std::size_t features = 0;
-  std::filesystem::path result;   ///< The feature file, if one was written.
-  std::filesystem::path picture;  ///< The drawing, if one was made.
+  std::vector<PageOutcome> pages;
 };
 
 struct ExtractionSummary {
@@ -37,6 +46,9 @@ struct ExtractionSummary {
   std::size_t done = 0;
   std::size_t skipped = 0;
   std::size_t unreadable_paths = 0;
+  std::size_t raw_files = 0;  ///< These and the next were passed over.
+  std::size_t thumbnail_folders = 0;
+  std::size_t decoded_on_cards = 0;
   std::vector<DeviceReport> devices;
 
   bool is_complete() const { return done + skipped == images && unreadable_paths == 0; }
@@ -74,7 +86,8 @@ struct FeatureFolder {
 };
 
 /// Writes a feature file for each image among `paths` and in the folders among them. An image that
-/// fails is reported to `progress`, and the others are done.
+/// fails is reported to `progress`, and the others are done. Throws FileError if the output is full
+/// or cannot be written at all.
 CUDASIFT_API ExtractionSummary extract_files(const std::vector<std::filesystem::path>& paths,
                                              const FeatureFolder& output,
                                              const FileExtraction& extraction = {},

@@ -13,4 +13,7 @@ namespace cudasift {
 CUDASIFT_API void write_features(const std::filesystem::path& path, const Features& features,
                                  bool described = true);
 
+/// Reads what `write_features` or Python's `Features.save` wrote. Throws FileError.
+CUDASIFT_API Features read_features(const std::filesystem::path& path);
+
 }  // namespace cudasift

@@ -1,6 +1,7 @@
 #pragma once
 
 // Image files, from their bytes to grey pixels, a mask and metadata. Every failure is a FileError.
+// Link cudasift::files.
 
 #include <cstdint>
 #include <filesystem>
@@ -29,10 +30,12 @@ struct ImageMetadata {
   double focal_mm = 0;  ///< 0 where it is unknown.
   std::optional<double> focal_pixels;  ///< Empty where it is unknown or absurd.
   std::optional<GpsPosition> position;
+  int width = 0;  ///< As stored.
+  int height = 0;
 };
 
 /// Owns grey pixels in packed rows, and the mask of their holes.
-class Image {
+class CUDASIFT_API Image {
  public:
   using Storage = std::unique_ptr<std::uint8_t[]>;
 
@@ -48,9 +51,14 @@ class Image {
   int height() const noexcept { return height_; }
   Depth depth() const noexcept { return depth_; }
 
-  ImageView view() const noexcept { return {pixels_.get(), width_, height_, 0, depth_}; }
+  /// With levels as in ImageView. Those beyond 255 are meant for deeper files, and leave an 8-bit
+  /// one as it is, so that one job can mix depths.
+  ImageView view(float white_level = 0, float black_level = 0) const noexcept;
   /// Zero on the holes; empty for an image that has none.
   MaskView mask_view() const noexcept { return mask_of(mask_); }
+  /// The mask for what neither is a hole nor lies on a zero of `mask`, which is in host memory and
+  /// may be empty. It may be `mask` itself, or take the place of `mask_view()`.
+  MaskView mask_with(const MaskView& mask);
   /// The pixels themselves as a mask, for the result of `read_mask` or `decode_mask`.
   MaskView as_mask() const noexcept { return mask_of(pixels_); }
 
@@ -82,7 +90,7 @@ class CUDASIFT_API ImageFile {
   /// At least 1. Thumbnails and other reduced copies are no pages.
   int pages() const noexcept;
 
-  /// Decodes no pixels.
+  /// Decodes no pixels, except in the formats that OpenCV reads.
   ImageMetadata metadata(int page = 0) const;
   /// In grey at the file's own depth, with holes masked and filled smoothly. Pages count from 0,
   /// and a file that has several needs one to be named.

@@ -1,48 +1,113 @@
 #include <cudasift/collection.hpp>
 #include <cudasift/feature_file.hpp>
 
+#include <algorithm>
+#include <deque>
+
 #include "collection/image_run.hpp"
 #include "collection/journal.hpp"
-#include "io/image_file.hpp"
+#include "io/output_file.hpp"
 
 namespace cudasift {
+namespace {
 
 using namespace collection;
+namespace fs = std::filesystem;
 
-ExtractionSummary extract_files(const std::vector<std::filesystem::path>& paths,
-                                const FeatureFolder& output, const FileExtraction& extraction,
-                                Progress* progress) {
-  ImageRun images(
-      extraction,
-      or_silent(progress));  // First, so that the devices start while the folders are walked.
-  Journal journal(output.path);
-  const Inputs inputs = find_inputs(paths, extraction.masks, or_silent(progress));
-  std::string options = output.detect_only ? CUDASIFT_VERSION " keypoints" : CUDASIFT_VERSION;
-  for (const auto& [name, value] : settings(extraction)) options.append(" ").append(value);
+// Takes images from their files to their results, on any number of threads.
+class FolderWriter {
+ public:
+  FolderWriter(const FeatureFolder& output, const FileExtraction& extraction, ImageRun& run)
+      : output_(output), run_(run), journal_(output.path), options_(CUDASIFT_VERSION) {
+    if (output.detect_only) options_ += " keypoints";
+    if (output.draw) options_ += " drawn";
+    if (extraction.page) options_ += " one page";
+    for (const auto& [name, value] : settings(extraction)) options_.append(" ").append(value);
+  }
 
-  return images.run(inputs, [&](std::size_t index) -> ImageRun::Result {
-    const Input& input = inputs.images[index];
-    const std::filesystem::path mask_file = images.masks().file_of(input);
-    const std::string stem = output.path / input.result;
-    ImageOutcome outcome{ImageOutcome::skipped, "", 0, stem + kResultSuffix,
-                         output.draw ? stem + kPictureSuffix : ""};
+  ImageOutcome write(const Input& input) {
+    const fs::path mask_file = run_.masks().file_of(input);
+    const fs::path stem = output_.path / input.result;
     // Stamped before they are read, so that a change meanwhile shows in the next run.
-    const std::string sources = options + stamp({input.image, mask_file});
-    const auto entry = [&] { return sources + stamp({outcome.result, outcome.picture}); };
-    if (output.skip_done && journal.has(entry())) return {outcome, {}};
+    const std::string sources = options_ + stamp({input.image, mask_file});
+    const auto entry = [&] { return sources + stamp(results_at(stem)); };
+    if (output_.skip_done && journal_.has(entry()))
+      return {ImageOutcome::skipped, input.image, "", {}};
 
-    const io::Image image = io::read_image(input.image, extraction.white_level);
-    const cv::Mat mask = images.masks().pixels_in(mask_file);
-    const Features features =
-        images.dispatcher()
-            .submit({image.view(), mask_view(mask), nullptr, output.detect_only})
-            .get();
-    write_features(outcome.result, features, !output.detect_only);
-    if (output.draw) output.draw(image.view(), features, outcome.picture);
-    journal.add(entry());
-    outcome.kind = ImageOutcome::done;
-    outcome.features = features.size();
-    return {outcome, {}};
+    const ImageFile file(input.image);
+    const std::shared_ptr<const Mask> mask = run_.masks().read(mask_file);
+    FileRequest request = run_.request_for(file, mask->pixels.as_mask());
+    request.owner = mask;
+    request.detect_only = output_.detect_only;
+    ImageOutcome outcome{ImageOutcome::done, input.image, "", {}};
+    if (file.pages() == 1) {
+      outcome.pages = {save(request, run_.dispatcher().extract(request), stem)};
+    } else {
+      const int first = request.page.value_or(0);
+      outcome.pages = write_pages(request, first, request.page ? first : file.pages() - 1, stem);
+    }
+    journal_.add(entry());
+    return outcome;
+  }
+
+ private:
+  // The files of one picture, or those in the folder of a stack.
+  std::vector<fs::path> results_at(const fs::path& stem) const {
+    std::vector<fs::path> files{stem.native() + kResultSuffix};
+    if (output_.draw) files.emplace_back(stem.native() + kPictureSuffix);
+    std::error_code absent;
+    for (const fs::directory_entry& page : fs::directory_iterator(stem, absent))
+      files.push_back(page);
+    std::sort(files.begin(), files.end());
+    return files;
+  }
+
+  // Several pages are in flight, as one stack may be the whole job.
+  std::vector<PageOutcome> write_pages(FileRequest request, int first, int last,
+                                       const fs::path& folder) {
+    const std::size_t ahead = run_.dispatcher().useful_threads();
+    std::vector<PageOutcome> pages;
+    std::deque<std::future<Features>> in_flight;
+    for (int page = first, next = first; page <= last; ++page, in_flight.pop_front()) {
+      for (; next <= last && in_flight.size() < ahead; ++next) {
+        request.page = next;
+        in_flight.push_back(run_.dispatcher().submit(request));
+      }
+      request.page = page;
+      pages.push_back(save(request, in_flight.front().get(), folder / std::to_string(page)));
+    }
+    return pages;
+  }
+
+  PageOutcome save(const FileRequest& request, const Features& features,
+                   const fs::path& stem) const {
+    PageOutcome page = outcome_of(request, features);
+    page.result = stem.native() + kResultSuffix;
+    write_features(page.result, features, !output_.detect_only);
+    if (!output_.draw) return page;
+    page.picture = stem.native() + kPictureSuffix;
+    output_.draw(Pixels(request).view, features, page.picture);
+    return page;
+  }
+
+  const FeatureFolder& output_;
+  ImageRun& run_;
+  Journal journal_;
+  std::string options_;  // All that decides a result, but for the files.
+};
+
+}  // namespace
+
+ExtractionSummary extract_files(const std::vector<fs::path>& paths, const FeatureFolder& output,
+                                const FileExtraction& extraction, Progress* progress) {
+  // First, so that the devices start while the folders are walked.
+  ImageRun run(extraction, or_silent(progress));
+  const Inputs inputs = find_inputs(paths, extraction.masks, or_silent(progress));
+  if (!inputs.images.empty()) io::require_writable_folder(output.path);
+  run.expect(inputs.images);
+  FolderWriter writer(output, extraction, run);
+  return run.run(inputs, [&](std::size_t index) {
+    return ImageRun::Result{writer.write(inputs.images[index]), {}};
   });
 }
 

@@ -22,6 +22,18 @@ std::map<std::string, std::string> settings(const FileExtraction& extraction);
 /// The caller's Progress, or one that ignores everything.
 Progress& or_silent(Progress* progress);
 
+/// The pixels of a request that has an ImageFile, for what the features alone cannot tell.
+struct Pixels {
+  explicit Pixels(const FileRequest& request);
+
+  Image image;
+  ImageView view;
+  MaskView mask;
+};
+
+/// Counts the features, and finds out why if there are none.
+PageOutcome outcome_of(const FileRequest& request, const Features& features);
+
 /// The extraction stage of a job: takes each image through a dispatcher, on several threads.
 class ImageRun {
  public:
@@ -34,21 +46,26 @@ class ImageRun {
   /// The devices start in the background.
   ImageRun(const FileExtraction& extraction, Progress& progress);
 
-  Dispatcher& dispatcher() { return dispatcher_; }
+  FileDispatcher& dispatcher() { return dispatcher_; }
   const Masks& masks() const { return masks_; }
-  int threads() const { return threads_; }
   bool is_cancelled() const { return is_cancelled_; }
 
-  /// Calls `work` for each index of `inputs.images`. What it throws fails that image alone.
+  /// With the job's levels. It takes the job's page, if the file has several.
+  FileRequest request_for(const ImageFile& file, const MaskView& mask) const;
+  /// Lets the cards' decoders start at once if the JPEGs among these will pay for that.
+  void expect(const std::vector<Input>& images);
+
+  /// Calls `work` for each index of `inputs.images`. What it throws fails that image alone, unless
+  /// the output has failed.
   ExtractionSummary run(const Inputs& inputs, const std::function<Result(std::size_t)>& work);
 
  private:
   bool has_no_device() const;
 
   Progress& progress_;
-  Dispatcher dispatcher_;
+  const FileExtraction& extraction_;
+  FileDispatcher dispatcher_;
   const Masks masks_;
-  int threads_;
   bool is_cancelled_ = false;
 };
 

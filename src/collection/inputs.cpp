@@ -27,8 +27,14 @@ void add_folder(const fs::path& folder, const fs::path& masks, Inputs& inputs) {
   }
   for (const FileError& error : listing.errors) inputs.errors.push_back(error);
   if (listing.images.empty() && listing.errors.empty()) {
-    inputs.errors.emplace_back(folder, "the folder holds no images");
+    inputs.errors.emplace_back(
+        folder,
+        listing.raw_files > 0
+            ? "the folder holds no images but raw files; develop them into JPEG or TIFF first"
+            : "the folder holds no images");
   }
+  inputs.raw_files += listing.raw_files;
+  inputs.thumbnail_folders += listing.thumbnail_folders;
 }
 
 std::vector<Input> without_repeats(const std::vector<Input>& images) {

@@ -24,6 +24,8 @@ struct Input {
 struct Inputs {
   std::vector<Input> images;
   std::vector<FileError> errors;  ///< Paths that cannot be read, and folders with no image.
+  std::size_t raw_files = 0;
+  std::size_t thumbnail_folders = 0;
 };
 
 /// Each image once, with a result of its own. What lies in the folder `masks` is no input.

@@ -2,16 +2,23 @@
 
 #include <utility>
 
-#include "io/image_file.hpp"
-
 namespace cudasift::collection {
+namespace {
 
 namespace fs = std::filesystem;
+
+std::shared_ptr<const Mask> load(const fs::path& path) {
+  if (path.empty()) return std::make_shared<Mask>();
+  const ImageFile file(path);
+  return std::make_shared<Mask>(Mask{file, file.decode_mask()});
+}
+
+}  // namespace
 
 Masks::Masks(fs::path path)
     : path_(std::move(path)),
       is_folder_(fs::is_directory(path_)),
-      common_(is_folder_ ? cv::Mat() : io::read_mask(path_)) {}
+      common_(is_folder_ ? nullptr : load(path_)) {}
 
 fs::path Masks::file_of(const Input& input) const {
   if (!is_folder_) return path_;
@@ -23,8 +30,8 @@ fs::path Masks::file_of(const Input& input) const {
   throw FileError(input.image, "it has no mask, such as " + usual.native());
 }
 
-cv::Mat Masks::pixels_in(const fs::path& file) const {
-  return is_folder_ ? io::read_mask(file) : common_;
+std::shared_ptr<const Mask> Masks::read(const fs::path& file) const {
+  return is_folder_ ? load(file) : common_;
 }
 
 }  // namespace cudasift::collection

@@ -2,11 +2,16 @@
 
 #include <filesystem>
 
-#include <opencv2/core/mat.hpp>
+#include <cudasift/image_file.hpp>
 
 #include "collection/inputs.hpp"
 
 namespace cudasift::collection {
+
+struct Mask {
+  std::optional<ImageFile> file;  ///< Empty for no mask.
+  Image pixels;
+};
 
 /// What FileExtraction::masks names: nothing, one file for all images, or a folder with a file for
 /// each.
@@ -17,12 +22,12 @@ class Masks {
   /// In a folder, the mask of "day1/a.jpg" is "day1/a.jpg.png", "day1/a.png" or "day1/a.jpg".
   std::filesystem::path file_of(const Input& input) const;
   /// `file` is what `file_of` gave.
-  cv::Mat pixels_in(const std::filesystem::path& file) const;
+  std::shared_ptr<const Mask> read(const std::filesystem::path& file) const;
 
  private:
   std::filesystem::path path_;
   bool is_folder_;
-  cv::Mat common_;
+  std::shared_ptr<const Mask> common_;
 };
 
 }  // namespace cudasift::collection

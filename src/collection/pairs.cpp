@@ -2,20 +2,17 @@
 
 #include <algorithm>
 #include <cmath>
-#include <fstream>
 #include <unordered_map>
 
 #include <opencv2/flann/miniflann.hpp>
 
-#include "io/file_error.hpp"
+#include "io/text_file.hpp"
 
 namespace cudasift::collection {
 namespace {
 
-constexpr const char* kSpaces = " \t\r";
-
 // Metres from the centre of a round Earth, which is true enough to rank neighbours.
-cv::Vec3d on_the_globe(const io::Position& position) {
+cv::Vec3d on_the_globe(const GpsPosition& position) {
   constexpr double kRadius = 6.371e6;
   const double latitude = position.latitude * CV_PI / 180;
   const double longitude = position.longitude * CV_PI / 180;
@@ -33,21 +30,23 @@ cv::Mat1i nearest_rows(const cv::Mat1f& points, int count) {
   return nearest;
 }
 
-std::string trimmed(const std::string& text) {
-  const std::size_t first = text.find_first_not_of(kSpaces);
-  if (first == std::string::npos) return "";
-  return text.substr(first, text.find_last_not_of(kSpaces) + 1 - first);
+using Places = std::unordered_map<std::string, int>;
+
+// A name may have Windows' separators, or parts such as "./".
+std::optional<int> place_of(std::string name, const Places& places) {
+  if (places.count(name) == 0) std::replace(name.begin(), name.end(), '\\', '/');
+  const auto found = places.find(std::filesystem::path(name).lexically_normal());
+  return found != places.end() ? std::optional(found->second) : std::nullopt;
 }
 
 // Names may hold spaces, so a line is split where that leaves a name on each side.
-std::optional<ImagePair> split(const std::string& line,
-                               const std::unordered_map<std::string, int>& places) {
-  for (std::size_t gap = line.find_first_of(kSpaces); gap != std::string::npos;
-       gap = line.find_first_of(kSpaces, gap + 1)) {
-    const auto first = places.find(line.substr(0, gap));
-    if (first == places.end()) continue;
-    const auto second = places.find(trimmed(line.substr(gap)));
-    if (second != places.end()) return ImagePair(first->second, second->second);
+std::optional<ImagePair> split(const std::string& line, const Places& places) {
+  for (std::size_t gap = line.find_first_of(io::kSpaces); gap != std::string::npos;
+       gap = line.find_first_of(io::kSpaces, gap + 1)) {
+    const std::optional<int> first = place_of(line.substr(0, gap), places);
+    const std::optional<int> second =
+        first ? place_of(io::trimmed(line.substr(gap)), places) : first;
+    if (second) return ImagePair(*first, *second);
   }
   return std::nullopt;
 }
@@ -76,7 +75,7 @@ ImagePairs sequence_pairs(int count, int neighbours) {
   return pairs;
 }
 
-ImagePairs gps_pairs(const std::vector<std::optional<io::Position>>& positions, int neighbours) {
+ImagePairs gps_pairs(const std::vector<std::optional<GpsPosition>>& positions, int neighbours) {
   const int count = static_cast<int>(positions.size());
   ImagePairs pairs = sequence_pairs(count, neighbours / 10);
   std::vector<int> placed;
@@ -105,16 +104,12 @@ ImagePairs gps_pairs(const std::vector<std::optional<io::Position>>& positions, 
 }
 
 ImagePairs listed_pairs(const std::filesystem::path& list, const std::vector<std::string>& names) {
-  std::unordered_map<std::string, int> places;
+  Places places;
   for (const std::string& name : names) places.emplace(name, places.size());
-  std::ifstream file(list);
   ImagePairs pairs;
   int number = 0;
-  for (std::string line; std::getline(file, line);) {
-    const std::string byte_order_mark = "\xEF\xBB\xBF";
-    if (++number == 1 && line.rfind(byte_order_mark, 0) == 0) line.erase(0, byte_order_mark.size());
-    if (line.find('\0') != std::string::npos) throw FileError(list, "the list must be UTF-8 text");
-    line = trimmed(line);
+  for (const std::string& line : io::read_lines(list)) {
+    ++number;
     if (const std::optional<ImagePair> pair = split(line, places)) {
       pairs.push_back(*pair);
     } else if (!line.empty() && line[0] != '#') {
@@ -122,7 +117,6 @@ ImagePairs listed_pairs(const std::filesystem::path& list, const std::vector<std
                                 " does not name two images of the folder: " + line);
     }
   }
-  if (!file.eof()) throw FileError(list);
   normalise(pairs);
   return pairs;
 }

@@ -9,7 +9,7 @@
 #include <utility>
 #include <vector>
 
-#include "io/exif.hpp"
+#include <cudasift/image_file.hpp>
 
 namespace cudasift::collection {
 
@@ -23,7 +23,7 @@ ImagePairs sequence_pairs(int count, int neighbours);
 
 /// Each image with the `neighbours` nearest on the ground, and with the next few in the list, in
 /// case its position is stale. An image with no position takes `neighbours` from the list.
-ImagePairs gps_pairs(const std::vector<std::optional<io::Position>>& positions, int neighbours);
+ImagePairs gps_pairs(const std::vector<std::optional<GpsPosition>>& positions, int neighbours);
 
 /// A text file with two of `names` a line. Throws FileError.
 ImagePairs listed_pairs(const std::filesystem::path& list, const std::vector<std::string>& names);

@@ -1,10 +1,11 @@
 #include "colmap/camera.hpp"
 
 #include <algorithm>
-#include <cmath>
 #include <map>
 
 #include <cudasift/colmap.hpp>
+
+#include "base/require.hpp"
 
 namespace cudasift::colmap {
 namespace {
@@ -23,27 +24,23 @@ const std::map<std::string, Model> kModels{
     {"FULL_OPENCV", {6, 2, 8}},    {"SIMPLE_RADIAL_FISHEYE", {8, 1, 1}},
     {"RADIAL_FISHEYE", {9, 1, 2}}, {"THIN_PRISM_FISHEYE", {10, 2, 8}}};
 
-// 0 if it is unknown.
-double focal_pixels(cv::Size size, const io::Exif& exif) {
-  if (exif.focal_35mm > 0) {
-    return exif.focal_35mm * std::hypot(size.width, size.height) / std::hypot(36, 24);
-  }
-  if (exif.focal_mm <= 0 || exif.sensor_mm <= 0) return 0;
-  return exif.focal_mm / exif.sensor_mm * std::max(size.width, size.height);
-}
-
 }  // namespace
 
-Camera make_camera(const std::string& model, cv::Size size, const io::Exif& exif) {
+Camera make_camera(const std::string& model, const ImageMetadata& image) {
   constexpr double kUsualFocalLength = 1.2;  // COLMAP's guess, in longer sides.
   const Model& layout = kModels.at(model);
-  const double known = focal_pixels(size, exif);
-  const double focal = known > 0 ? known : kUsualFocalLength * std::max(size.width, size.height);
+  const double focal =
+      image.focal_pixels.value_or(kUsualFocalLength * std::max(image.width, image.height));
   std::vector<double> parameters(layout.focal_lengths, focal);
-  parameters.insert(parameters.end(), {size.width / 2.0, size.height / 2.0});
+  parameters.insert(parameters.end(), {image.width / 2.0, image.height / 2.0});
   parameters.resize(parameters.size() + layout.distortions);
-  return {layout.id, size, parameters, known > 0,
-          cv::format("%dx%d %g %g ", size.width, size.height, exif.focal_mm, focal) + exif.camera};
+  return {
+      layout.id,
+      image.width,
+      image.height,
+      parameters,
+      image.focal_pixels.has_value(),
+      concat(image.width, 'x', image.height, ' ', image.focal_mm, ' ', focal, ' ', image.camera)};
 }
 
 }  // namespace cudasift::colmap

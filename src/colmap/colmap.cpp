@@ -6,7 +6,6 @@
 #include "base/require.hpp"
 #include "colmap/extraction.hpp"
 #include "colmap/verification.hpp"
-#include "runtime/thread_pool.hpp"
 
 namespace cudasift {
 namespace {
@@ -33,25 +32,29 @@ std::map<std::string, std::string> all_settings(const ColmapOptions& options) {
   return all;
 }
 
+constexpr int kLargeSet = 200;
+
+bool needs_positions(const ColmapOptions& options, std::size_t images) {
+  return options.pair_list.empty() &&
+         (options.pairs == "gps" || (options.pairs == "auto" && images > kLargeSet));
+}
+
 // Returns the rule's name too.
 std::pair<ImagePairs, std::string> choose_pairs(const std::filesystem::path& folder,
                                                 const std::vector<Input>& images,
-                                                const std::vector<io::Exif>& tags,
+                                                const colmap::Positions& positions,
                                                 const ColmapOptions& options) {
-  constexpr int kLargeSet = 200;
   const int count = static_cast<int>(images.size());
-  std::vector<std::string> names(count);
-  std::vector<std::optional<io::Position>> positions(count);
-  int placed = 0;
-  for (int i = 0; i < count; ++i) {
-    names[i] = images[i].name;
-    positions[i] = tags[i].position;
-    placed += positions[i] ? 1 : 0;
+  const auto placed = std::count_if(positions.begin(), positions.end(),
+                                    [](const auto& position) { return position.has_value(); });
+  if (!options.pair_list.empty()) {
+    std::vector<std::string> names(count);
+    for (int i = 0; i < count; ++i) names[i] = images[i].name;
+    return {listed_pairs(options.pair_list, names), "listed"};
   }
-
-  if (!options.pair_list.empty()) return {listed_pairs(options.pair_list, names), "listed"};
   std::string rule = options.pairs;
-  if (rule == "auto") rule = count > kLargeSet && placed >= 0.9 * count ? "gps" : "all";
+  if (rule == "auto")
+    rule = count > kLargeSet && 10 * placed >= 9 * std::ptrdiff_t{count} ? "gps" : "all";
   if (rule == "all") return {all_pairs(count), rule};
   if (rule == "none") return {{}, rule};
   if (rule == "sequence") return {sequence_pairs(count, options.neighbours.value_or(10)), rule};
@@ -108,7 +111,7 @@ ColmapSummary write_colmap_database(const std::filesystem::path& folder,
                                     const ColmapOptions& options, Progress* observer) {
   validate(options);
   Progress& progress = or_silent(observer);
-  const int threads = Device::cpu(options.extraction.threads).threads();
+  const int threads = Device::cpu(options.extraction.decoding.threads).threads();
   ColmapSummary summary;
   Inputs inputs = find_inputs({folder}, options.extraction.masks, progress);
   std::vector<Input>& images = inputs.images;
@@ -118,20 +121,24 @@ ColmapSummary write_colmap_database(const std::filesystem::path& folder,
   std::sort(images.begin(), images.end(), [](const Input& a, const Input& b) {
     return strverscmp(a.name.c_str(), b.name.c_str()) < 0;
   });
-  std::vector<io::Exif> tags(images.size());
-  cpu::ThreadPool(threads).for_each(
-      static_cast<int>(images.size()),
-      [&](int index, int /*worker*/) { tags[index] = io::read_exif(images[index].image); });
-  auto [pairs, rule] = choose_pairs(folder, images, tags, options);
-  progress.pairs_chosen(pairs.size(), rule, images.size());
+  colmap::Positions positions(images.size());
+  const auto choose = [&] {
+    auto [pairs, rule] = choose_pairs(folder, images, positions, options);
+    progress.pairs_chosen(pairs.size(), rule, images.size());
+    return std::move(pairs);
+  };
+  // Positions come with the extraction, which reads each file once. Other rules fail early.
+  const bool chooses_late = needs_positions(options, images.size());
+  ImagePairs pairs = chooses_late ? ImagePairs() : choose();
 
   std::filesystem::create_directories(std::filesystem::absolute(database_file).parent_path());
   Database database(database_file, all_settings(options));
   {
     ImageRun run(options.extraction, progress);  // Its workspaces are freed before matching begins.
-    summary.extraction = colmap::add_images(database, run, inputs, tags, options);
+    summary.extraction = colmap::add_images(database, run, inputs, options, positions);
     if (run.is_cancelled() || database.images().empty()) return summary;
   }
+  if (chooses_late) pairs = choose();
   summary.is_ready = match(database, pairs_to_match(std::move(pairs), images, database), options,
                            summary.extraction.devices, progress);
   if (summary.is_ready) summary.unverified_pairs = colmap::prepare_verification(database, threads);

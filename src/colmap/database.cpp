@@ -101,8 +101,8 @@ std::int64_t find_or_add(SQLite::Database& connection, const Camera& camera) {
   const char* shared =
       "SELECT camera_id FROM cudasift_images JOIN images USING (image_id) WHERE camera = ?";
   if (const std::int64_t id = Query(connection, shared, camera.identity).value()) return id;
-  Query(connection, "INSERT INTO cameras VALUES (NULL, ?, ?, ?, ?, ?)", camera.model,
-        camera.size.width, camera.size.height, camera.parameters, camera.knows_focal_length)
+  Query(connection, "INSERT INTO cameras VALUES (NULL, ?, ?, ?, ?, ?)", camera.model, camera.width,
+        camera.height, camera.parameters, camera.knows_focal_length)
       .exec();
   return connection.getLastInsertRowid();
 }
@@ -136,7 +136,8 @@ Database::Database(const std::filesystem::path& path,
       if (!is_bound)
         Query(connection_, "REPLACE INTO cudasift_settings VALUES (?, ?)", name, value).exec();
       Query stored(connection_, "SELECT value FROM cudasift_settings WHERE name = ?", name);
-      const std::string earlier = stored.executeStep() ? stored.getColumn(0).getString() : "unset";
+      // A setting that an earlier release did not have was, in effect, 0.
+      const std::string earlier = stored.executeStep() ? stored.getColumn(0).getString() : "0";
       if (earlier == value) continue;
       throw FileError(path, concat("it was made with ", name, ' ', earlier, ", not ", value,
                                    "; name a new file"));
@@ -257,10 +258,12 @@ void Database::add_image(const NewImage& image) {
            image.camera.identity);
     insert("INSERT INTO keypoints VALUES (?, ?, 4, ?)", id, rows, keypoints);
     insert("INSERT INTO descriptors VALUES (?, ?, 128, ?)", id, rows, image.features.descriptors);
-    if (!image.position) return;
+    // With no altitude, a prior would pin the camera to sea level.
+    if (!image.position || !image.position->altitude) return;
+    const auto& [latitude, longitude, altitude] = *image.position;
     const std::vector<double> unknown_covariance(9, NAN);
-    insert("INSERT INTO pose_priors VALUES (?, ?, ?, ?)", id, std::vector{*image.position}, kWgs84,
-           unknown_covariance);
+    insert("INSERT INTO pose_priors VALUES (?, ?, ?, ?)", id,
+           std::vector{latitude, longitude, *altitude}, kWgs84, unknown_covariance);
   });
 }
 

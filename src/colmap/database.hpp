@@ -29,7 +29,7 @@ struct NewImage {
   std::string name;
   std::string fingerprint;
   Camera camera;
-  std::optional<io::Position> position;
+  std::optional<GpsPosition> position;
   Features features;
 };
 

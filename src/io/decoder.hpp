@@ -35,7 +35,7 @@ auto owned(Object* object, Release release) {
 
 /// What a file says about a page.
 struct Description {
-  int width = 0;
+  int width = 0;  ///< As stored.
   int height = 0;
   ExifTags exif;
   std::string xmp;

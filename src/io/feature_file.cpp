@@ -1,7 +1,9 @@
 #include <cudasift/feature_file.hpp>
 
 #include <algorithm>
+#include <charconv>
 #include <cstring>
+#include <fstream>
 #include <string>
 
 #include "base/require.hpp"
@@ -19,16 +21,26 @@ char* put(char* target, const T& value) {
   return target + sizeof value;
 }
 
+constexpr std::string_view kMagic("\x93NUMPY\x01\x00", 8);
+
+// The header's dictionary, up to the number of rows.
+std::string dictionary_start(bool described) {
+  return std::string(
+             "{'descr': [('x', '<f4'), ('y', '<f4'), ('size', '<f4'), ('angle', '<f4'), "
+             "('response', '<f4'), ('octave', '<i4')") +
+         (described ? ", ('descriptor', '|u1', (128,))" : "") +
+         "], 'fortran_order': False, 'shape': (";
+}
+
+std::size_t row_size(bool described) {
+  return sizeof(Keypoint) + (described ? sizeof(Descriptor) : 0);
+}
+
 // Version 1.0 of numpy.lib.format: a magic string, a length, and a dictionary padded to 64 bytes.
 std::string header(std::size_t rows, bool described) {
   constexpr std::size_t kAlignment = 64;
-  std::string dictionary =
-      "{'descr': [('x', '<f4'), ('y', '<f4'), ('size', '<f4'), ('angle', '<f4'), "
-      "('response', '<f4'), ('octave', '<i4')";
-  if (described) dictionary += ", ('descriptor', '|u1', (128,))";
-  dictionary += "], 'fortran_order': False, 'shape': (" + std::to_string(rows) + ",), }";
-
-  std::string start("\x93NUMPY\x01\x00\x00\x00", 10);
+  std::string dictionary = dictionary_start(described) + std::to_string(rows) + ",), }";
+  std::string start = std::string(kMagic).append(sizeof(std::uint16_t), 0);
   dictionary.append(kAlignment - 1 - (start.size() + dictionary.size()) % kAlignment, ' ') += '\n';
   put(&start[start.size() - sizeof(std::uint16_t)], static_cast<std::uint16_t>(dictionary.size()));
   return start + dictionary;
@@ -41,7 +53,7 @@ void write_features(const std::filesystem::path& path, const Features& features,
           features.size(), " keypoints and ", features.descriptors.size(), " descriptors");
   // Small enough to stay in the cache between being filled and being written.
   constexpr std::size_t kChunkRows = 2048;
-  const std::size_t row_bytes = sizeof(Keypoint) + (described ? sizeof(Descriptor) : 0);
+  const std::size_t row_bytes = row_size(described);
   io::WholeFile file(path);
   file.append(header(features.size(), described));
   std::string chunk(std::min(features.size(), kChunkRows) * row_bytes, 0);
@@ -54,6 +66,39 @@ void write_features(const std::filesystem::path& path, const Features& features,
     file.append({chunk.data(), static_cast<std::size_t>(next - chunk.data())});
   }
   file.commit();
+}
+
+Features read_features(const std::filesystem::path& path) {
+  std::error_code error;
+  const std::uintmax_t size = std::filesystem::file_size(path, error);
+  if (error) throw FileError(path, error.message());
+  std::ifstream file(path, std::ios::binary);
+  if (!file) throw FileError(path);
+  const auto read = [&](auto& value) { file.read(reinterpret_cast<char*>(&value), sizeof value); };
+  std::array<char, kMagic.size()> magic{};
+  std::uint16_t length = 0;
+  read(magic);
+  read(length);
+  std::string dictionary(length, ' ');
+  file.read(dictionary.data(), length);
+
+  const bool described = dictionary.find("'descriptor'") != std::string::npos;
+  const std::string start = dictionary_start(described);
+  if (std::string_view(magic.data(), magic.size()) != kMagic || dictionary.rfind(start, 0) != 0) {
+    throw FileError(path, "not an array of features as cudasift writes it");
+  }
+  std::size_t rows = 0;
+  std::from_chars(dictionary.data() + start.size(), dictionary.data() + dictionary.size(), rows);
+  if (!file || rows > size || size - file.tellg() != rows * row_size(described)) {
+    throw FileError(path, "the file is truncated, or not the size that its header gives");
+  }
+  Features features{std::vector<Keypoint>(rows), std::vector<Descriptor>(described ? rows : 0)};
+  for (std::size_t row = 0; row < rows; ++row) {
+    read(features.keypoints[row]);
+    if (described) read(features.descriptors[row]);
+  }
+  if (!file) throw FileError(path);
+  return features;
 }
 
 }  // namespace cudasift

@@ -31,7 +31,7 @@ function(cudasift_reader_library name modules)
   target_link_libraries(cudasift_files PRIVATE ${cudasift_${name}_LINK_LIBRARIES})
 endfunction()
 
-cudasift_reader_library(JPEG libjpeg jpeg.cpp)
+cudasift_reader_library(JPEG libjpeg jpeg.cpp jpeg_scan.cpp)
 cudasift_reader_library(PNG libpng>=1.6.32 png.cpp)
 cudasift_reader_library(TIFF libtiff-4>=4.2 tiff.cpp tiff_bands.cpp tiff_file.cpp tiff_pixels.cpp)
 cudasift_reader_library(WEBP "libwebpdemux;libwebp" webp.cpp)

@@ -117,6 +117,13 @@ const Format* format_of(std::string_view bytes) {
   return first_format([&](const Format& format) { return format.matches(bytes); });
 }
 
+const Format* format_named(const fs::path& name) {
+  const std::string extension = lower_case(name.extension());
+  return first_format([&](const Format& format) { return format.extensions.count(extension) > 0; });
+}
+
+bool is_jpeg(const Format* format) { return format != nullptr && format->name == "JPEG"; }
+
 FileKind kind_of(const Format* format) {
   if (format == nullptr) return FileKind::other;
   return format->is_raw() ? FileKind::raw : FileKind::image;
@@ -124,11 +131,13 @@ FileKind kind_of(const Format* format) {
 
 }  // namespace
 
-FileKind classify_name(const fs::path& name) {
-  const std::string extension = lower_case(name.extension());
-  return kind_of(
-      first_format([&](const Format& format) { return format.extensions.count(extension) > 0; }));
+FileKind classify_name(const fs::path& name) { return kind_of(format_named(name)); }
+
+bool is_jpeg(const std::vector<std::uint8_t>& bytes) {
+  return is_jpeg(format_of(as_chars(bytes.data(), bytes.size())));
 }
+
+bool has_jpeg_extension(const fs::path& name) { return is_jpeg(format_named(name)); }
 
 FileKind classify_file(const fs::path& file) {
   const FileKind by_name = classify_name(file);

@@ -2,9 +2,11 @@
 
 // Telling files apart, by their names and their first bytes.
 
+#include <cstdint>
 #include <filesystem>
 #include <memory>
 #include <string_view>
+#include <vector>
 
 namespace cudasift::io {
 
@@ -17,6 +19,9 @@ enum class FileKind { image, raw, other };
 FileKind classify_file(const std::filesystem::path& file);
 /// By the extension alone, for a file that is not on this machine.
 FileKind classify_name(const std::filesystem::path& name);
+
+bool is_jpeg(const std::vector<std::uint8_t>& bytes);
+bool has_jpeg_extension(const std::filesystem::path& name);
 
 /// Whether a NAS, an archiver or a catalogue has added this folder, for its thumbnails or for other
 /// copies of the pictures.

@@ -114,6 +114,7 @@ class HeifReader {
                                 heif_image_handle_get_ispe_height(handle.get());
     const bool swapped = stored_upright != (description.width < description.height);
     if (swapped != swaps_sides(description.exif.orientation)) description.exif.orientation = 1;
+    if (swaps_sides(description.exif.orientation)) std::swap(description.width, description.height);
     return description;
   }
 

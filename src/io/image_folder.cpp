@@ -1,30 +1,13 @@
 #include "io/image_folder.hpp"
 
 #include <algorithm>
-#include <set>
 
-#include <opencv2/core.hpp>
-#include <opencv2/imgcodecs.hpp>
+#include "io/formats.hpp"
 
 namespace cudasift::io {
 namespace {
 
 namespace fs = std::filesystem;
-
-// Some of these cannot be decoded. They are listed so that such a picture is named, not lost.
-bool has_image_extension(const fs::path& file) {
-  static const std::set<std::string> kExtensions{
-      ".arw",  ".avif", ".bmp", ".cr2", ".cr3",  ".dng", ".exr", ".gif", ".hdr",  ".heic",
-      ".heif", ".jfif", ".jp2", ".jpe", ".jpeg", ".jpg", ".jxl", ".nef", ".orf",  ".pbm",
-      ".pfm",  ".pgm",  ".png", ".pnm", ".ppm",  ".raf", ".rw2", ".tif", ".tiff", ".webp"};
-  return kExtensions.count(cv::toLowerCase(file.extension())) > 0;
-}
-
-bool is_image(const fs::directory_entry& entry) {
-  std::error_code unknown_type;
-  return has_image_extension(entry.path()) ||
-         (entry.is_regular_file(unknown_type) && cv::haveImageReader(entry.path()));
-}
 
 // `closed` holds the folders above this one too, as a link to one of them would never end.
 void walk(const fs::path& folder, const fs::path& below, std::vector<fs::path> closed,
@@ -39,7 +22,11 @@ void walk(const fs::path& folder, const fs::path& below, std::vector<fs::path> c
         return fs::equivalent(path, entry.path(), absent);
       };
       if (!entry.is_directory(absent)) {
-        if (is_image(entry)) listing.images.push_back(below / name);
+        const FileKind kind = classify_file(entry.path());
+        if (kind == FileKind::image) listing.images.push_back(below / name);
+        if (kind == FileKind::raw) ++listing.raw_files;
+      } else if (is_thumbnail_folder(name)) {
+        ++listing.thumbnail_folders;
       } else if (std::none_of(closed.begin(), closed.end(), is_entry)) {
         walk(entry.path(), below / name, closed, listing);
       }

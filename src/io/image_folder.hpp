@@ -10,6 +10,8 @@ namespace cudasift::io {
 struct ImageListing {
   std::vector<std::filesystem::path> images;  ///< Paths below the folder, sorted.
   std::vector<FileError> errors;              ///< One for each folder that cannot be read.
+  std::size_t raw_files = 0;                  ///< These and the next were passed over.
+  std::size_t thumbnail_folders = 0;
 };
 
 /// The files in `folder` and its subfolders, linked ones too, that are images by their extension or

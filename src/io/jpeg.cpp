@@ -8,7 +8,7 @@
 #include <jerror.h>
 
 #include "io/decoder.hpp"
-#include "io/jpeg_header.hpp"
+#include "io/jpeg_scan.hpp"
 #include "io/luma.hpp"
 
 namespace cudasift::io {
@@ -39,31 +39,45 @@ class JpegReader {
             std::string(segment_after("http://ns.adobe.com/xap/1.0/\0"sv))};
   }
 
-  JpegHeader header() {
-    JpegHeader header;
-    header.width = static_cast<int>(jpeg_.image_width);
-    header.height = static_cast<int>(jpeg_.image_height);
-    header.precision = jpeg_.data_precision;
-    header.components = jpeg_.num_components;
-    static_assert(static_cast<int>(JpegHeader::Colour::ycck) == JCS_YCCK);
-    header.colour = static_cast<JpegHeader::Colour>(jpeg_.jpeg_color_space);
-    for (int i = 0; i < std::min<int>(header.components, header.sampling.size()); ++i) {
-      header.sampling[i] = {jpeg_.comp_info[i].h_samp_factor, jpeg_.comp_info[i].v_samp_factor};
+  std::optional<Scan> scan() const {
+    if (!is_plain_baseline()) return std::nullopt;
+    const jpeg_component_info& luma = jpeg_.comp_info[0];
+    ScanFormat format{};
+    format.width = static_cast<int>(jpeg_.image_width);
+    format.height = static_cast<int>(jpeg_.image_height);
+    format.luma_blocks = luma.h_samp_factor * luma.v_samp_factor;
+    format.mcu_blocks = format.luma_blocks + jpeg_.num_components - 1;
+    format.blocks = format.mcu_blocks * ceil_div(format.width, DCTSIZE * luma.h_samp_factor) *
+                    ceil_div(format.height, DCTSIZE * luma.v_samp_factor);
+    format.interval_blocks = jpeg_.restart_interval > 0
+                                 ? format.mcu_blocks * static_cast<int>(jpeg_.restart_interval)
+                                 : format.blocks;
+    // The codes zigzag along the block's diagonals.
+    const UINT16* steps = jpeg_.quant_tbl_ptrs[luma.quant_tbl_no]->quantval;
+    for (int diagonal = 0, index = 0; index < DCTSIZE2; ++diagonal) {
+      for (int along = 0; along <= diagonal; ++along) {
+        const int row = diagonal % 2 == 1 ? along : diagonal - along;
+        const int column = diagonal - row;
+        if (row < DCTSIZE && column < DCTSIZE)
+          format.luma_steps[index++] = steps[row * DCTSIZE + column];
+      }
     }
-    header.progressive = jpeg_.progressive_mode != FALSE;
-    header.arithmetic = jpeg_.arith_code != FALSE;
-    header.single_scan = jpeg_has_multiple_scans(&jpeg_) == FALSE;
-    header.has_huffman_tables = jpeg_.dc_huff_tbl_ptrs[0] != nullptr;
-    header.irregular = errors_.num_warnings > 0;
-    header.restart_interval = static_cast<int>(jpeg_.restart_interval);
-    header.end = find_end();
-    return header;
+    for (int i = 0; i < jpeg_.num_components; ++i) {
+      const JHUFF_TBL& dc = *jpeg_.dc_huff_tbl_ptrs[jpeg_.comp_info[i].dc_tbl_no];
+      const JHUFF_TBL& ac = *jpeg_.ac_huff_tbl_ptrs[jpeg_.comp_info[i].ac_tbl_no];
+      // libjpeg refuses such a table even if the scan never uses the symbol.
+      if (*std::max_element(dc.huffval, std::end(dc.huffval)) > 0xF) return std::nullopt;
+      format.dc[i] = {dc.bits, dc.huffval};
+      format.ac[i] = {ac.bits, ac.huffval};
+    }
+    const JOCTET* first = jpeg_.src->next_input_byte;
+    return unstuffed(format, first, first + jpeg_.src->bytes_in_buffer);
   }
 
   // Nothing after the last pixel is read, so the end marker may be missing and a trailer follow.
   Plane decode() {
     // Arithmetic coding pads its input with zeros, so only the marker shows that it is whole.
-    if (jpeg_.arith_code && !find_end()) throw Error(kTruncated);
+    if (jpeg_.arith_code && !has_end_marker()) throw Error(kTruncated);
     Plane grey(jpeg_.image_width, jpeg_.image_height);
     const bool has_inks = jpeg_.num_components == 4;
     std::vector<JSAMPLE> inks(has_inks ? 4 * grey.width : 0);
@@ -83,6 +97,32 @@ class JpegReader {
   }
 
  private:
+  // Cards misread grey that claims to be subsampled and quantisers beyond 8 bits, and report
+  // neither.
+  bool is_plain_baseline() const {
+    const bool is_grey = jpeg_.jpeg_color_space == JCS_GRAYSCALE;
+    if (!is_grey && jpeg_.jpeg_color_space != JCS_YCbCr) return false;
+    if (jpeg_.progressive_mode || jpeg_.arith_code || jpeg_.data_precision != 8 ||
+        jpeg_.comps_in_scan != jpeg_.num_components || errors_.num_warnings > 0 || ran_out_)
+      return false;
+    if (jpeg_.Ss != 0 || jpeg_.Se != DCTSIZE2 - 1 || jpeg_.Ah != 0 || jpeg_.Al != 0) return false;
+    for (int i = 0; i < jpeg_.num_components; ++i) {
+      const jpeg_component_info& part = jpeg_.comp_info[i];
+      const int most_samples = i == 0 && !is_grey ? 2 : 1;
+      if (jpeg_.cur_comp_info[i] != &part || part.component_id > jpeg_.num_components ||
+          std::max(part.h_samp_factor, part.v_samp_factor) > most_samples ||
+          std::max(part.dc_tbl_no, part.ac_tbl_no) > 1 || part.quant_tbl_no >= NUM_QUANT_TBLS)
+        return false;
+      const JQUANT_TBL* steps = jpeg_.quant_tbl_ptrs[part.quant_tbl_no];
+      if (steps == nullptr || jpeg_.dc_huff_tbl_ptrs[part.dc_tbl_no] == nullptr ||
+          jpeg_.ac_huff_tbl_ptrs[part.ac_tbl_no] == nullptr)
+        return false;
+      const auto [least, most] = std::minmax_element(steps->quantval, std::end(steps->quantval));
+      if (*least == 0 || *most > UINT8_MAX) return false;
+    }
+    return true;
+  }
+
   // libjpeg fails by longjmp, so `calls` may hold nothing that has a destructor.
   template <class Calls>
   void guarded(Calls calls) {
@@ -114,16 +154,15 @@ class JpegReader {
   }
 
   // The search leaves the header out, as a thumbnail has an end marker of its own.
-  std::optional<std::size_t> find_end() const {
-    const std::size_t marker = bytes_.find("\xFF\xD9", bytes_read());
-    return marker == std::string_view::npos ? std::nullopt : std::optional(marker + 2);
+  bool has_end_marker() const {
+    return bytes_.find("\xFF\xD9", bytes_read()) != std::string_view::npos;
   }
 
   // A copy that was interrupted may be filled up with zeros, which are valid codes.
   bool has_decoded_padding() const {
     constexpr std::size_t kLongRun = 32;  // Well past what libjpeg reads ahead.
     const std::size_t last_data = bytes_.substr(0, bytes_read()).find_last_not_of('\0');
-    return bytes_read() - last_data > kLongRun && !find_end();
+    return bytes_read() - last_data > kLongRun && !has_end_marker();
   }
 
   void read_scans() {
@@ -191,9 +230,9 @@ std::unique_ptr<Decoder> open_jpeg(std::string_view bytes) {
   return std::make_unique<JpegDecoder>(bytes);
 }
 
-std::optional<JpegHeader> read_jpeg_header(const std::vector<std::uint8_t>& bytes) {
+std::optional<Scan> read_scan(const std::vector<std::uint8_t>& file) {
   try {
-    return JpegReader(as_chars(bytes.data(), bytes.size())).header();
+    return JpegReader(as_chars(file.data(), file.size())).scan();
   } catch (const Error&) {
     return std::nullopt;
   }

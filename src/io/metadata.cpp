@@ -84,7 +84,12 @@ ImageMetadata interpret(const Description& description) {
   const ExifTags& exif = description.exif;
   return {
       exif.present ? exif.make + '/' + exif.model + '/' + exif.lens + '/' + exif.serial_number : "",
-      exif.orientation, exif.focal_mm, focal_pixels(description), position(description)};
+      exif.orientation,
+      exif.focal_mm,
+      focal_pixels(description),
+      position(description),
+      description.width,
+      description.height};
 }
 
 }  // namespace cudasift::io

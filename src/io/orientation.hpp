@@ -2,11 +2,7 @@
 
 // EXIF's eight orientations, for host and device. Any other value counts as upright.
 
-#ifdef __CUDACC__
-#define CUDASIFT_IO_HD __host__ __device__
-#else
-#define CUDASIFT_IO_HD
-#endif
+#include "base/host_device.hpp"
 
 namespace cudasift::io {
 
@@ -16,18 +12,18 @@ struct Pixel {
 };
 
 /// Whether the picture as shown has the stored one's width for its height.
-CUDASIFT_IO_HD constexpr bool swaps_sides(int orientation) {
+CUDASIFT_HD constexpr bool swaps_sides(int orientation) {
   return orientation >= 5 && orientation <= 8;
 }
 
 /// The orientation that undoes this one. Only the quarter turns do not undo themselves.
-CUDASIFT_IO_HD constexpr int inverse_orientation(int orientation) {
+CUDASIFT_HD constexpr int inverse_orientation(int orientation) {
   return orientation == 6 ? 8 : orientation == 8 ? 6 : orientation;
 }
 
 /// Where a pixel of the picture as shown lies in the stored one.
-CUDASIFT_IO_HD constexpr Pixel stored_pixel(int orientation, Pixel shown, int stored_width,
-                                            int stored_height) {
+CUDASIFT_HD constexpr Pixel stored_pixel(int orientation, Pixel shown, int stored_width,
+                                         int stored_height) {
   const Pixel along = swaps_sides(orientation) ? Pixel{shown.y, shown.x} : shown;
   const bool from_right =
       orientation == 2 || orientation == 3 || orientation == 7 || orientation == 8;
@@ -38,5 +34,3 @@ CUDASIFT_IO_HD constexpr Pixel stored_pixel(int orientation, Pixel shown, int st
 }
 
 }  // namespace cudasift::io
-
-#undef CUDASIFT_IO_HD

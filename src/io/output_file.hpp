@@ -3,7 +3,18 @@
 #include <filesystem>
 #include <string_view>
 
+#include <cudasift/error.hpp>
+
 namespace cudasift::io {
+
+/// The file system is full or read-only, so the next file would fail too.
+class OutputFailure : public FileError {
+ public:
+  using FileError::FileError;
+};
+
+/// Makes the folder, and throws FileError unless a file can be written in it.
+void require_writable_folder(const std::filesystem::path& folder);
 
 /// A file that takes its place only on `commit`: whatever stops the program, its path holds all of
 /// it or is as it was. Makes its folders. Throws FileError. May be made on any thread.
@@ -18,6 +29,7 @@ class WholeFile {
   void commit();
 
  private:
+  [[noreturn]] void fail(int error) const;
   bool link_as(const std::filesystem::path& name) const;
 
   std::filesystem::path path_;

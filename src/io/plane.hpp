@@ -5,18 +5,9 @@
 
 #include <cudasift/image_file.hpp>
 
-namespace cudasift::io {
+#include "base/depth.hpp"
 
-/// Calls `body` with a zero of the depth's type.
-template <class Body>
-auto with_sample_type(Depth depth, Body body) {
-  if (depth == Depth::u8) return body(std::uint8_t());
-  if (depth == Depth::u16) return body(std::uint16_t());
-  if (depth == Depth::i16) return body(std::int16_t());
-  if (depth == Depth::u32) return body(std::uint32_t());
-  if (depth == Depth::i32) return body(std::int32_t());
-  return body(float());
-}
+namespace cudasift::io {
 
 Error too_large();
 

@@ -29,7 +29,11 @@ class OpenCvDecoder final : public Decoder {
  public:
   explicit OpenCvDecoder(std::string_view bytes) : bytes_(bytes) {}
 
-  Description describe(int) const override { return {}; }
+  // OpenCV has no call that reads a header alone.
+  Description describe(int) const override {
+    const cv::Mat pixels = decode_grey(bytes_);
+    return {pixels.cols, pixels.rows, {}, {}};
+  }
 
   Picture decode(int) const override {
     const cv::Mat pixels = decode_grey(bytes_);

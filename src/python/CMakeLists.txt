@@ -9,11 +9,12 @@ find_package(nanobind CONFIG REQUIRED)
 nanobind_add_module(_core NB_SUPPRESS_WARNINGS
   dispatcher.cpp
   extractor.cpp
+  files.cpp
   matching.cpp
   module.cpp
 )
 target_include_directories(_core PRIVATE ${PROJECT_SOURCE_DIR}/src)
-target_link_libraries(_core PRIVATE cudasift::cudasift)
+target_link_libraries(_core PRIVATE cudasift::files)
 # PyTorch and CuPy bring a CUDA runtime of their own, which ours must neither replace nor call.
 target_link_options(_core PRIVATE LINKER:--exclude-libs,ALL)
 target_compile_definitions(_core PRIVATE CUDASIFT_VERSION="${PROJECT_VERSION}")

@@ -95,7 +95,10 @@ void bind_enumerations(nb::module_& module) {
   nb::enum_<Depth>(module, "Depth")
       .value("uint8", Depth::u8)
       .value("uint16", Depth::u16)
-      .value("float32", Depth::f32);
+      .value("float32", Depth::f32)
+      .value("int16", Depth::i16)
+      .value("int32", Depth::i32)
+      .value("uint32", Depth::u32);
   nb::enum_<Channels>(module, "Channels")
       .value("grey", Channels::grey)
       .value("bgr", Channels::bgr)
@@ -111,10 +114,11 @@ void bind_enumerations(nb::module_& module) {
 void bind_views(nb::module_& module) {
   nb::class_<ImageView>(module, "ImageView")
       .def("__init__", [](ImageView* self, Address data, int width, int height, std::size_t pitch,
-                          Depth depth, Channels channels, float white_level, bool on_gpu) {
+                          Depth depth, Channels channels, float white_level, float black_level,
+                          bool on_gpu) {
         new (self)
-            ImageView{pointer<void>(data), width, height, pitch, depth, channels, white_level,
-                      memory_of(on_gpu)};
+            ImageView{pointer<void>(data), width,      height, pitch, depth, channels, white_level,
+                      memory_of(on_gpu),   black_level};
       });
   nb::class_<MaskView>(module, "MaskView")
       .def(nb::init<>())

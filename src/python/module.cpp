@@ -15,6 +15,9 @@ void translate(const std::exception_ptr& error, void* /*payload*/) {
     std::rethrow_exception(error);
   } catch (const InvalidArgument& cause) {
     PyErr_SetString(PyExc_ValueError, cause.what());
+  } catch (const FileError& cause) {
+    // A file's name need not be UTF-8.
+    PyErr_SetObject(PyExc_OSError, nb::steal(PyUnicode_DecodeFSDefault(cause.what())).ptr());
   } catch (const OutOfMemory& cause) {
     PyErr_SetString(PyExc_MemoryError, cause.what());
   } catch (const Cancelled& cause) {
@@ -74,6 +77,7 @@ NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param)
   bind_devices(module);
   bind_layouts(module);
   bind_extractor(module);
+  bind_files(module);
   bind_dispatcher(module);
   bind_matching(module);
 }

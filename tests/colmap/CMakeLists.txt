@@ -6,5 +6,7 @@ cudasift_add_tests(colmap_tests SOURCES
 )
 find_package(SQLiteCpp REQUIRED)
 find_package(TIFF REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(Exif REQUIRED IMPORTED_TARGET libexif)
 target_link_libraries(colmap_tests PRIVATE SQLiteCpp TIFF::TIFF PkgConfig::Exif)
 add_dependencies(colmap_tests cudasift_program)

@@ -67,7 +67,7 @@ TEST_P(ColmapOn, GivesTheSameRowsOnAnyDevicesAndInLittleMemory) {
 TEST_F(ColmapOnCpu, SharesACameraWhereExifAndSizeAgree) {
   const cv::Mat pixels = blurred_noise({72, 48});
   add("1.jpg", jpeg(pixels, {"A", 0, 50, 0, 0, {}}));
-  add("2.jpg", jpeg(pixels, {"B", 0, 0, 8, 120, {{-33.875, -70.5, -12.5}}}));
+  add("2.jpg", jpeg(pixels, {"B", 0, 0, 4, 240, {{-33.875, -70.5, -12.5}}}));
   add("3.jpg", jpeg(pixels, {"A", 6, 50, 0, 0, {{0, 0, 0}}}));
   add("4.jpg", jpeg(pixels, {"A", 0, 28, 0, 0, {}}));
   add("5.jpg", jpeg(pixels.t(), {"A", 0, 50, 0, 0, {}}));
@@ -101,6 +101,42 @@ TEST_F(ColmapOnCpu, SlowChoosesGpsForALargeGeotaggedSet) {
   EXPECT_THAT(run().out, HasSubstr("(gps)"));
   EXPECT_THAT(number("SELECT count(*) FROM matches"),
               testing::AllOf(testing::Ge(210 * 25), testing::Le(210 * 55)));
+}
+
+TEST_F(ColmapOnCpu, APositionWithNoAltitudeChoosesPairsButIsNoPrior) {
+  const auto add_at = [&](const char* name, double latitude) {
+    add(name, jpeg(blurred_noise({32, 32}), {"", 0, 0, 0, 0, {{latitude, 8, {}}}}));
+  };
+  add_at("1.jpg", 47);
+  add_at("2.jpg", 48);
+  ASSERT_EQ(run({"--pairs=none"}).status, 0);
+  add_at("3.jpg", 47.01);
+  add_at("4.jpg", 48.01);
+  ASSERT_EQ(run({"--pairs=gps", "--neighbours=1"}).status, 0);
+  EXPECT_THAT(texts("SELECT (pair_id / 2147483647) || (pair_id % 2147483647) FROM matches"),
+              ElementsAre("13", "24"));
+  EXPECT_EQ(number("SELECT count(*) FROM pose_priors"), 0);
+}
+
+TEST_F(ColmapOnCpu, ADatabaseWithTheSettingsOfTheFirstReleaseGoesOn) {
+  add_views(2);
+  ASSERT_EQ(run().status, 0);
+  texts("DELETE FROM cudasift_settings WHERE name IN ('--black-level', '--page')");
+  add_views(3);
+  EXPECT_TRUE(fails_in_one_line(run({"--black-level=9"}), {"--black-level 0, not 9"}));
+  EXPECT_THAT(run().out, HasSubstr("2 pairs matched"));
+}
+
+TEST_F(ColmapOnCpu, AReleasedDatabaseKeepsItsRowsAndGoesOn) {
+  if (!has_data_folder()) GTEST_SKIP() << "needs CUDASIFT_DATA";
+  database = folder.add_file("released.db", read_file(data_file("released/scene.db")));
+  for (const auto& photo : std::filesystem::directory_iterator(data_file("released/photos")))
+    add(photo.path().filename(), read_file(photo));
+  const std::vector<std::string> released = contents();
+  add("new.jpg", jpeg(room_view(0)));
+  const Outcome outcome = run({"--max-features=600"});
+  EXPECT_THAT(outcome.out, HasSubstr("3 pairs matched")) << outcome.err;
+  EXPECT_THAT(contents(), testing::IsSupersetOf(released));
 }
 
 TEST_F(ColmapOnCpu, MatchesOnlyTheListedPairs) {
@@ -206,7 +242,9 @@ TEST_F(ColmapOnCpu, TheLibraryReportsProgressAndCanBeCancelledInEachStage) {
   struct Canceller : Progress {
     void stage_began(Stage next, std::size_t /*total*/) override { current = next; }
     bool stage_advanced(std::size_t /*done*/) override { return current != last; }
-    void image_ended(const ImageOutcome& outcome) override { features += outcome.features; }
+    void image_ended(const ImageOutcome& outcome) override {
+      for (const PageOutcome& page : outcome.pages) features += page.features;
+    }
 
     Stage current{};
     Stage last{};
@@ -215,7 +253,7 @@ TEST_F(ColmapOnCpu, TheLibraryReportsProgressAndCanBeCancelledInEachStage) {
   add_views(8);
   ColmapOptions options;
   options.extraction.devices = {Device::cpu(1)};
-  options.extraction.threads = 1;
+  options.extraction.decoding.threads = 1;
   EXPECT_FALSE(write_colmap_database(images, database, options, &canceller).is_ready);
   EXPECT_LT(number("SELECT count(*) FROM images"), 8);
   canceller.last = Progress::Stage::matching;

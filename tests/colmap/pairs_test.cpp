@@ -14,7 +14,7 @@ namespace cudasift::test {
 namespace {
 
 using collection::ImagePairs;
-using Positions = std::vector<std::optional<io::Position>>;
+using Positions = std::vector<std::optional<GpsPosition>>;
 
 TEST(Pairs, AreAllOrThoseInSequence) {
   EXPECT_EQ(collection::all_pairs(1), ImagePairs());
@@ -47,7 +47,7 @@ TEST(Pairs, ByGpsAreTheNearestEvenAcrossTheDateLine) {
 }
 
 TEST(Pairs, ByGpsLeaveNoImageOut) {
-  Positions stuck(300, io::Position{48, 11, 0});
+  Positions stuck(300, GpsPosition{48, 11, 0});
   stuck[7].reset();
   const ImagePairs pairs = collection::gps_pairs(stuck, 10);
   EXPECT_THAT(pairs, testing::IsSupersetOf(ImagePairs{{2, 7}, {7, 12}, {150, 151}, {298, 299}}));
@@ -64,6 +64,8 @@ TEST(Pairs, AreReadFromAListAsUsersSaveIt) {
   EXPECT_EQ(read("\xEF\xBB\xBFé.jpg\ta.jpg \r\n\r\n# note\r\nday 1/b c.jpg  é.jpg\r\na.jpg "
                  "é.jpg\na.jpg a.jpg"),
             (ImagePairs{{0, 2}, {1, 2}}));
+  EXPECT_EQ(read("./a.jpg .\\day 1\\b c.jpg\rday 1//b c.jpg é.jpg\r"),
+            (ImagePairs{{0, 1}, {1, 2}}));
   EXPECT_THAT([&] { read("a.jpg é.jpg\na.jpg z.jpg"); },
               throws_naming<FileError>("line 2", "z.jpg"));
   EXPECT_THAT([&] { collection::listed_pairs(folder / "absent", {}); },

@@ -86,13 +86,15 @@ std::string jpeg(const cv::Mat& pixels, const Tags& tags) {
     exif.integer(EXIF_IFD_EXIF, EXIF_TAG_FOCAL_PLANE_RESOLUTION_UNIT, 3);
     exif.integer(EXIF_IFD_EXIF, EXIF_TAG_PIXEL_X_DIMENSION, pixels.cols);
   }
-  if (const std::optional<io::Position>& at = tags.position) {
+  if (const std::optional<GpsPosition>& at = tags.position) {
     exif.text(EXIF_IFD_GPS, EXIF_TAG_GPS_LATITUDE_REF, at->latitude < 0 ? "S" : "N");
     exif.angle(EXIF_TAG_GPS_LATITUDE, at->latitude);
     exif.text(EXIF_IFD_GPS, EXIF_TAG_GPS_LONGITUDE_REF, at->longitude < 0 ? "W" : "E");
     exif.angle(EXIF_TAG_GPS_LONGITUDE, at->longitude);
-    exif.integer(EXIF_IFD_GPS, EXIF_TAG_GPS_ALTITUDE_REF, at->altitude < 0 ? 1 : 0);
-    exif.ratios(EXIF_IFD_GPS, EXIF_TAG_GPS_ALTITUDE, {std::abs(at->altitude)});
+  }
+  if (const std::optional<GpsPosition>& at = tags.position; at && at->altitude) {
+    exif.integer(EXIF_IFD_GPS, EXIF_TAG_GPS_ALTITUDE_REF, *at->altitude < 0 ? 1 : 0);
+    exif.ratios(EXIF_IFD_GPS, EXIF_TAG_GPS_ALTITUDE, {std::abs(*at->altitude)});
   }
   std::vector<std::uint8_t> bytes;
   cv::imencode(".jpg", pixels, bytes);

@@ -8,7 +8,7 @@
 
 #include <opencv2/core/mat.hpp>
 
-#include "io/exif.hpp"
+#include <cudasift/image_file.hpp>
 #include "support/program.hpp"
 
 namespace cudasift::test {
@@ -20,7 +20,7 @@ struct Tags {
   int focal_35mm = 0;
   double focal_mm = 0;
   double pixels_per_cm = 0;
-  std::optional<io::Position> position;
+  std::optional<GpsPosition> position;
 };
 
 /// The bytes of a JPEG file with these EXIF tags.

@@ -56,7 +56,8 @@ TEST_P(Dispatching, SlowAnyListLaneCountAndOrderGivesTheLoneExtractorsBytes) {
 }
 
 TEST_P(Dispatching, SlowTheStripesOfOneImageAreSpreadAndGiveTheBytesOfTheWhole) {
-  cv::Mat pixels = blurred_noise({96, 3'000});
+  // It must outlast a time slice, as the system may wake the helpers on the owner's own core.
+  cv::Mat pixels = blurred_noise({96, device().is_cuda() ? 200'000 : 3'000});
   const cv::Mat dots = dot_grid();
   dots(cv::Rect(0, 0, 96, 96)).copyTo(pixels(cv::Rect(0, 2'000, 96, 96)));  // Overflows a stripe.
   for (const int max_features : {0, 300}) {
@@ -70,7 +71,7 @@ TEST_P(Dispatching, SlowTheStripesOfOneImageAreSpreadAndGiveTheBytesOfTheWhole) 
     // Nobody waits for help, and the others may not have started yet.
     std::size_t images = 0;
     std::size_t spread = 0;
-    for (; spread == 0 && images < 5000; ++images) {
+    for (; spread == 0 && images < 200; ++images) {
       ASSERT_TRUE(same_bytes(pool.submit(image_view(pixels)).get(), expected));
       for (const DeviceReport& report : pool.report()) spread += report.stripes;
     }

@@ -5,7 +5,6 @@
 
 #include "bench/opencv_sift.hpp"
 #include "bench/parity.hpp"
-#include "io/image_file.hpp"
 #include "support/assertions.hpp"
 #include "support/devices.hpp"
 #include "support/extraction.hpp"
@@ -35,7 +34,7 @@ const std::vector<Reference>& references(const std::string& name, const Options&
   const auto is_small = [](const Reference& result) { return result.image.total() < 3'000'000; };
   cv::parallel_for_(cv::Range(0, static_cast<int>(files.size())), [&](const cv::Range& range) {
     for (int i = range.start; i < range.end; ++i) {
-      results[i] = {files[i], io::read_image(files[i]).pixels, {}};
+      results[i] = {files[i], read_grey(files[i]), {}};
       if (is_small(results[i])) compute(results[i]);
     }
   });

@@ -27,8 +27,7 @@ class StreamsOnGpu : public OnGpu {
   // A copy of one of the images that the GPU can read.
   struct Input {
     explicit Input(const cv::Mat& pixels, Memory memory = Memory::device)
-        : buffer(copy_to(pixels, device(), memory)),
-          view(relocated(image_view(pixels, 255), buffer)) {}
+        : buffer(copy_to(pixels, device(), memory)), view(relocated(image_view(pixels), buffer)) {}
 
     void overwrite_with(const Input& other, Stream on) const {
       launch_copy(buffer.data(), other.buffer.data(), buffer.size(), on);
@@ -80,7 +79,7 @@ TEST_F(StreamsOnGpu, SlowEnqueuingNeverWaitsWhateverTheInput) {
   const OwnedStream stream;
   std::vector<Input> inputs;
   for (const cv::Mat& pixels : {first, colour_photograph(), first(cv::Rect(0, 0, 99, 77))}) {
-    for (const int depth : {CV_8U, CV_16U, CV_32F}) {
+    for (const int depth : {CV_8U, CV_16U, CV_16S, CV_32S, CV_32F}) {
       cv::Mat converted;
       pixels.convertTo(converted, depth);
       inputs.emplace_back(converted, depth == CV_16U ? Memory::pinned : Memory::device);

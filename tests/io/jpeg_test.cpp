@@ -2,7 +2,6 @@
 
 #include <jpeglib.h>
 
-#include "io/jpeg_header.hpp"
 #include "reading.hpp"
 #include "writers.hpp"
 
@@ -33,10 +32,6 @@ std::vector<std::string> huffman_files() {
           jpeg(scene(3), with_restarts),
           jpeg(scene(3), jpeg_simple_progression),
           jpeg(scene(3), one_scan_a_component)};
-}
-
-std::optional<io::JpegHeader> header_of(const std::string& bytes) {
-  return io::read_jpeg_header({bytes.begin(), bytes.end()});
 }
 
 TEST(Jpeg, EveryCodingKeepsItsPixels) {
@@ -79,7 +74,6 @@ TEST(Jpeg, AFrameOfMotionJpegNeedsNoHuffmanTables) {
   std::string bytes = jpeg(scene(3));
   const std::size_t tables = bytes.find("\xFF\xC4");
   bytes.erase(tables, bytes.find("\xFF\xDA") - tables);
-  EXPECT_FALSE(header_of(bytes)->has_huffman_tables);
   EXPECT_TRUE(same(read(bytes), read(jpeg(scene(3)))));
 }
 
@@ -92,28 +86,6 @@ TEST(Jpeg, AMissingScanOrIntervalIsAnError) {
   std::string bytes = jpeg(scene(3), with_restarts);
   const std::size_t start = bytes.find("\xFF\xD1");
   EXPECT_THAT(refusal(bytes.erase(start, bytes.find("\xFF\xD2") - start)), HasSubstr("damaged"));
-}
-
-TEST(Jpeg, TheHeaderSaysHowItIsCoded) {
-  const std::string bytes = jpeg(scene(3), with_restarts);
-  const io::JpegHeader header = header_of(bytes + "a trailer").value();
-  EXPECT_EQ(cv::Size(header.width, header.height), scene().size());
-  EXPECT_EQ(header.precision, 8);
-  EXPECT_EQ(header.components, 3);
-  EXPECT_EQ(header.colour, io::JpegHeader::Colour::ycbcr);
-  EXPECT_THAT(header.sampling[0], testing::FieldsAre(2, 2));
-  EXPECT_THAT(header.sampling[2], testing::FieldsAre(1, 1));
-  EXPECT_EQ(header.restart_interval, 4);
-  EXPECT_EQ(header.end, bytes.size());
-  EXPECT_TRUE(header.single_scan && header.has_huffman_tables);
-  EXPECT_FALSE(header.progressive || header.arithmetic || header.irregular);
-
-  EXPECT_TRUE(header_of(jpeg(scene(), jpeg_simple_progression))->progressive);
-  EXPECT_TRUE(header_of(jpeg(scene(), arithmetic))->arithmetic);
-  EXPECT_FALSE(header_of(jpeg(scene(3), one_scan_a_component))->single_scan);
-  EXPECT_FALSE(header_of(with_segment(bytes.substr(0, bytes.size() - 2), 1, kEndMarker))->end);
-  EXPECT_FALSE(header_of(encoded(".png", scene())));
-  EXPECT_FALSE(header_of(""));
 }
 
 }  // namespace

@@ -80,14 +80,15 @@ TEST(Metadata, ItIsTheSameInEveryFormat) {
   for (const std::string& bytes : files) {
     EXPECT_THAT(file_of(bytes).metadata(),
                 FieldsAre("Make /Model/Lens/0042", 6, 5.5, Optional(DoubleNear(275, 1e-9)),
-                          Optional(FieldsAre(-46.5, -7.25, -12.5))));
+                          Optional(FieldsAre(-46.5, -7.25, -12.5)), 320, 240));
   }
 }
 
 TEST(Metadata, WithoutExifThereIsNoCamera) {
   for (const std::string& bytes :
        {jpeg(scene()), grey_png(), tiff({{scene()}}), avif({scene()}), encoded(".bmp", scene())}) {
-    EXPECT_THAT(file_of(bytes).metadata(), FieldsAre("", 1, 0, std::nullopt, testing::IsFalse()));
+    EXPECT_THAT(file_of(bytes).metadata(), FieldsAre("", 1, 0, std::nullopt, testing::IsFalse(),
+                                                     read(bytes).cols, read(bytes).rows));
   }
   EXPECT_EQ(metadata_of({{{TIFFTAG_ORIENTATION, 1}}}).camera, "///");
 }

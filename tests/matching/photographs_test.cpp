@@ -6,10 +6,10 @@
 #include <opencv2/imgproc.hpp>
 
 #include <cudasift/extractor.hpp>
+#include <cudasift/opencv.hpp>
 
 #include "collection/epipolar.hpp"
 #include "drawing/outline.hpp"
-#include "io/image_file.hpp"
 #include "matching/scenes.hpp"
 #include "support/devices.hpp"
 #include "support/photographs.hpp"
@@ -49,7 +49,7 @@ TEST_P(PhotographPairs, SlowHaveNoModelWhenUnrelated) {
       {"formats/grey8.png", "box_in_scene.png"}};
   std::vector<Features> scenes{extract(blurred_noise({640, 480}))};
   for (const auto& [in_data, in_doc] : files) {
-    scenes.push_back(extract(io::read_image(data_file(in_data, in_doc)).pixels));
+    scenes.push_back(extract(read_grey(data_file(in_data, in_doc))));
   }
   HomographyEstimator estimator({}, device());
   for (std::size_t a = 0; a < scenes.size(); ++a) {
@@ -73,11 +73,10 @@ TEST_P(PhotographPairs, SlowRecoverAsManyOxfordHomographiesAsOpenCv) {
   int within_3 = 0;
   for (const char* scene : {"bark", "boat", "graf", "leuven"}) {
     const std::filesystem::path folder = data_file("oxford") / scene;
-    const cv::Mat first = io::read_image(folder / "img1.png").pixels;
+    const cv::Mat first = read_grey(folder / "img1.png");
     const Features a = extract(first);
     for (int k = 2; k <= 6; ++k) {
-      const auto model =
-          fit(a, extract(io::read_image(folder / cv::format("img%d.png", k)).pixels));
+      const auto model = fit(a, extract(read_grey(folder / cv::format("img%d.png", k))));
       const cv::Matx33d truth = demo::read_homography(folder / cv::format("H1to%dp", k));
       const double error = model ? corner_error(*model, truth, first.size()) : INFINITY;
       RecordProperty(cv::format("%s_%d", scene, k), cv::format("%.2f", error));

@@ -107,21 +107,23 @@ TEST_F(Files, CoordinatesAreInThePictureAsShown) {
                     folder.add_file("invalid.jpg", with_exif(encoded(".jpg", grey), 0))});
 }
 
-TEST_F(Files, FewerBitsInSixteenNeedTheirWhiteLevel) {
-  for (const int white : {1023, 4095, 16383}) {
-    const std::string file = folder.add_image("deep.png", scaled(CV_16U, white));
-    EXPECT_TRUE(
-        fails_in_one_line(run_on({file}), {file, "--white-level " + std::to_string(white)}));
-
-    ASSERT_EQ(run_on({file, "--white-level", std::to_string(white)}).status, 0);
-    EXPECT_TRUE(show_the_same_scene(result_of("deep.png"), extract(grey, Device::cpu())));
-  }
+TEST_F(Files, DeepPixelsNeedNoLevelsAndAreDrawnInTheirRange) {
+  cv::Mat1w hot = scaled(CV_16U, 255) + 1800;
+  hot(7, 7) = 65'535;
+  expect_the_scene({folder.add_image("10.png", scaled(CV_16U, 1023)),
+                    folder.add_image("12.png", scaled(CV_16U, 4095)),
+                    folder.add_image("hot.tiff", hot),
+                    folder.add_image("thermal.tiff", scaled(CV_16U, 1000) + 29'000),
+                    folder.add_image("signed.tiff", scaled(CV_16S, 2000) - 1000),
+                    folder.add_image("float.tiff", scaled(CV_32F, 0.01))});
+  ASSERT_EQ(run_on({folder / "thermal.tiff", "--draw", "--max-features=1"}).status, 0);
+  const cv::Mat drawn = cv::imread(folder / "out/thermal.tiff.keypoints.png", cv::IMREAD_GRAYSCALE);
+  EXPECT_LT(cv::norm(drawn, grey, cv::NORM_L1) / grey.total(), 20);
 }
 
-TEST_F(Files, FloatPixelsNeedTheirWhiteLevel) {
-  const std::string file = folder.add_image("float.tiff", scaled(CV_32F, 1));
-  EXPECT_TRUE(fails_in_one_line(run_on({file}), {file, "--white-level"}));
-  ASSERT_EQ(run_on({file, "--white-level=1"}).status, 0);
+TEST_F(Files, GivenLevelsHold) {
+  const std::string file = folder.add_image("float.tiff", scaled(CV_32F, 2) + 5);
+  ASSERT_EQ(run_on({file, "--white-level=7", "--black-level=5"}).status, 0);
   EXPECT_TRUE(has_parity(result_of("float.tiff"), extract(grey, Device::cpu())));
 }
 

@@ -100,7 +100,8 @@ TEST(MatchCommand, NamesWhatIsWrong) {
   };
   EXPECT_TRUE(fails_in_one_line(run_program({"match", photo, "absent.png"}), {"absent.png"}));
   EXPECT_TRUE(fails_in_one_line(with("--ratio", "2"), {"ratio is 2"}));
-  EXPECT_TRUE(fails_in_one_line(with("--truth", photo), {"nine numbers"}));
+  EXPECT_TRUE(fails_in_one_line(with("--truth", folder.add_file("eight", "1 0 0 0 1 0 0 0")),
+                                {"nine numbers"}));
   EXPECT_TRUE(fails_in_one_line(with("-o", folder / "pair"), {"extension"}));
   EXPECT_TRUE(fails_in_one_line(with("-o", photo), {"overwrite"}));
 }

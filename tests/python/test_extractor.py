@@ -166,9 +166,9 @@ GREY = np.zeros((20, 30), np.uint8)
     ("pixels", "arguments", "error", "naming"),
     [
         (None, {}, TypeError, "image is a NoneType"),
-        ("a.jpg", {}, TypeError, "image is a str"),
+        ([[0]], {}, TypeError, "image is a list"),
         (GREY.astype(int), {}, TypeError, "int64"),
-        (GREY.astype(np.float32), {}, ValueError, "white_level"),
+        (GREY, {"white_level": 9, "black_level": 9}, ValueError, "white_level"),
         (GREY[:0], {}, ValueError, "height is 0"),
         (GREY[0], {}, ValueError, r"shape \(30,\)"),
         (np.broadcast_to(np.uint8(0), (100_000, 100_000)), {}, ValueError, "limit"),

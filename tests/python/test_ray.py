@@ -92,10 +92,10 @@ def test_files_are_done_or_refused_as_by_the_program(image, program, tmp_path, c
         "A.PNG": image,
         "deep.tiff": image.astype(np.uint16) * 257,
         "colour.bmp": np.dstack([image] * 3),
-    }
-    bad = {
         "dark.png": image.astype(np.uint16) * 16,
         "float.tiff": image.astype(np.float32),
+    }
+    bad = {
         "half.jpg": image,
         "half.png": image,
         "empty.jpg": image,
@@ -105,14 +105,17 @@ def test_files_are_done_or_refused_as_by_the_program(image, program, tmp_path, c
     for name, size in [("half.jpg", 5000), ("half.png", 5000), ("empty.jpg", 0)]:
         os.truncate(source / name, size)
     (source / "notes.txt").write_text("Not a picture.")
+    (source / "A.dng").write_bytes((source / "deep.tiff").read_bytes())
+    cv2.imwritemulti(str(source / "stack.tif"), [image, image[::-1]])
+    done = [*good, "stack.tif/0", "stack.tif/1"]
 
     assert main([str(source), "-o", str(tmp_path / "ray"), "--root-sift"]) == 1
     errors = capsys.readouterr().err
     assert all(f"cudasift: {name}: " in errors for name in bad)
     program("extract", source, "-o", tmp_path / "program", "--root-sift", "--device=cpu")
     for folder in ("ray", "program"):
-        assert {path.stem for path in (tmp_path / folder).rglob("*.npy")} == set(good)
-    for name in good:
+        assert len(list((tmp_path / folder).rglob("*.npy"))) == len(done)
+    for name in done:
         ours, theirs = (np.load(tmp_path / folder / f"{name}.npy") for folder in ("ray", "program"))
         np.testing.assert_array_equal(ours, theirs, strict=True)
 

@@ -6,7 +6,9 @@
 #include <opencv2/imgcodecs.hpp>
 #include <opencv2/imgproc.hpp>
 
-#include "io/file_error.hpp"
+#include <cudasift/image_file.hpp>
+
+#include "drawing/picture.hpp"
 
 namespace cudasift::test {
 
@@ -63,6 +65,10 @@ cv::Mat blurred_noise(cv::Size size, int seed, double sigma) {
   cv::GaussianBlur(noise, noise, {}, sigma);
   cv::normalize(noise, noise, 0, 255, cv::NORM_MINMAX, CV_8U);
   return noise;
+}
+
+cv::Mat read_grey(const std::filesystem::path& path) {
+  return demo::as_matrix(read_image(path).view()).clone();
 }
 
 cv::Mat dot_grid() {

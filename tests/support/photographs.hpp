@@ -16,6 +16,9 @@ bool has_data_folder();
 /// nothing is there.
 std::filesystem::path data_file(const char* in_data_folder, const char* in_opencv_doc = "");
 
+/// A file's pixels, as the library reads them.
+cv::Mat read_grey(const std::filesystem::path& path);
+
 /// The files on which parity is judged.
 std::vector<std::filesystem::path> photograph_files();
 

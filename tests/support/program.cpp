@@ -7,8 +7,8 @@
 
 #include <algorithm>
 
+#include "drawing/picture.hpp"
 #include "io/file_error.hpp"
-#include "io/image_file.hpp"
 #include "io/output_file.hpp"
 
 namespace cudasift::test {
@@ -76,7 +76,7 @@ std::string TemporaryFolder::add_file(const std::string& name, const std::string
 }
 
 std::string TemporaryFolder::add_image(const std::string& name, const cv::Mat& pixels) const {
-  io::write_picture(*this / name, pixels);
+  demo::write_picture(*this / name, pixels);
   return *this / name;
 }
 

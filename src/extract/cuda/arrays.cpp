@@ -18,6 +18,7 @@ DeviceArrays::DeviceArrays(const sift::Plan& plan, int capacity, void* memory) {
 
   const std::size_t before_counters = arena.used();
   counters = base_progress = arena.take<int>(plan.tile_count);
+  next_pyramid_task = arena.take<int>(1);
   settled.count_in_part = arena.take<int>(bitmap_parts(plan));
   extrema.count = arena.take<int>(1);
   further_angles.count = arena.take<int>(1);

@@ -68,6 +68,7 @@ struct DeviceArrays {
   /// How far each row of tiles has got with the next octave's base, in blocks of columns. A row's
   /// entry has the number of its first tile.
   int* base_progress;
+  int* next_pyramid_task;
   std::uint8_t* staged_mask;
   SettledSites settled;
   ExtremumList extrema;

@@ -1,5 +1,5 @@
-// All octaves in one launch, a tile a block. A block waits only for those with lower numbers, and
-// blocks start in order, as CUB's scan also relies on.
+// All octaves in one launch, a tile a block. CUDA may start blocks in any order, so each takes the
+// next task by a ticket. It then waits only for earlier tasks, whose blocks are already running.
 
 #include <algorithm>
 #include <cstdlib>
@@ -17,7 +17,13 @@ template <bool Sliced>
 __global__ void __launch_bounds__(kTileThreads, Sliced ? 1 : kBlocksPerMultiprocessor)
     pyramid_kernel(const __grid_constant__ PyramidArguments arguments) {
   extern __shared__ Rims shared[];
-  Tile<Sliced>(arguments, arguments.schedule[blockIdx.x], shared).build();
+  follow_previous_kernel();
+  int& ticket = *reinterpret_cast<int*>(shared);
+  if (threadIdx.x == 0) ticket = atomicAdd(arguments.next_task, 1);
+  __syncthreads();
+  const TileTask task = arguments.schedule[uniform(ticket)];
+  __syncthreads();  // The tile takes over the ticket's memory.
+  Tile<Sliced>(arguments, task, shared).build();
 }
 
 }  // namespace
@@ -37,7 +43,8 @@ void build_pyramid(const ImageWork& work, const TileFilters& filters, const Tabl
   launch("pyramid", sliced ? pyramid_kernel<true> : pyramid_kernel<false>,
          {dim3(schedule.size()), kTileThreads, bytes, work.card.can_chain}, work.stream,
          PyramidArguments{work.plan, filters, entries, schedule, arrays.source, arrays.pyramid,
-                          arrays.candidates, arrays.settled.bits, arrays.base_progress});
+                          arrays.candidates, arrays.settled.bits, arrays.base_progress,
+                          arrays.next_pyramid_task});
 }
 
 Card load_pyramid(int device) {

@@ -44,6 +44,7 @@ struct PyramidArguments {
   std::uint32_t* candidates;
   std::uint32_t* settled;
   int* base_progress;
+  int* next_task;
 };
 
 template <bool Sliced>
@@ -87,7 +88,6 @@ class Tile {
   }
 
   __device__ void build() {
-    follow_previous_kernel();
     if (corner_.octave > plan_.built.begin) wait_for_base();
     if (!Sliced) source_.load(0, input_);
     offset_ = source_.offset();
