@@ -88,6 +88,17 @@ std::vector<Device> ExtractionArguments::devices() const {
 
 Device ExtractionArguments::device() const { return devices().front(); }
 
+FileExtraction ExtractionArguments::for_files() const {
+  // Finding the GPUs takes a while, which the library spends on the first files.
+  return {options,
+          device_name == "auto" ? std::vector<Device>() : devices(),
+          {threads, jpeg_decoder},
+          mask_path,
+          white_level,
+          black_level,
+          page};
+}
+
 CLI::Option* add_path_option(CLI::App& command, const char* name, std::filesystem::path& path,
                              const char* help) {
   return command.add_option_function<std::string>(

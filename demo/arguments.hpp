@@ -32,9 +32,7 @@ struct ExtractionArguments {
   std::vector<Device> devices() const;
   /// The first of them.
   Device device() const;
-  FileExtraction for_files() const {
-    return {options, devices(), {threads, jpeg_decoder}, mask_path, white_level, black_level, page};
-  }
+  FileExtraction for_files() const;
 };
 
 /// After `add_to`, for a subcommand that also takes a folder of masks.

@@ -3,6 +3,7 @@ find_package(SQLiteCpp REQUIRED)
 add_library(cudasift_collections STATIC
   epipolar.cpp
   extract_files.cpp
+  head_start.cpp
   image_run.cpp
   inputs.cpp
   journal.cpp

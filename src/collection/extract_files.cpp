@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <deque>
 
+#include "collection/head_start.hpp"
 #include "collection/image_run.hpp"
 #include "collection/journal.hpp"
 #include "io/output_file.hpp"
@@ -25,32 +26,41 @@ class FolderWriter {
     for (const auto& [name, value] : settings(extraction)) options_.append(" ").append(value);
   }
 
-  ImageOutcome write(const Input& input) {
+  ImageOutcome write(const Input& input, const std::function<ReadFile()>& read_file) {
     const fs::path mask_file = run_.masks().file_of(input);
     const fs::path stem = output_.path / input.result;
-    // Stamped before they are read, so that a change meanwhile shows in the next run.
-    const std::string sources = options_ + stamp({input.image, mask_file});
-    const auto entry = [&] { return sources + stamp(results_at(stem)); };
-    if (output_.skip_done && journal_.has(entry()))
+    const std::string settled = options_ + stamp({mask_file});
+    const auto entry = [&](const std::string& image) {
+      return settled + image + stamp(results_at(stem));
+    };
+    if (output_.skip_done && journal_.has(entry(stamp({input.image}))))
       return {ImageOutcome::skipped, input.image, "", {}};
 
-    const ImageFile file(input.image);
+    ReadFile read = read_file();
+    const ImageFile& file = read.file;
     const std::shared_ptr<const Mask> mask = run_.masks().read(mask_file);
     FileRequest request = run_.request_for(file, mask->pixels.as_mask());
     request.owner = mask;
     request.detect_only = output_.detect_only;
     ImageOutcome outcome{ImageOutcome::done, input.image, "", {}};
     if (file.pages() == 1) {
-      outcome.pages = {save(request, run_.dispatcher().extract(request), stem)};
+      outcome.pages = {save(request, extract(request, std::move(read.image)), stem)};
     } else {
       const int first = request.page.value_or(0);
       outcome.pages = write_pages(request, first, request.page ? first : file.pages() - 1, stem);
     }
-    journal_.add(entry());
+    journal_.add(entry(read.stamp));
     return outcome;
   }
 
  private:
+  Features extract(const FileRequest& request, std::optional<Image> decoded) {
+    if (!decoded) return run_.dispatcher().extract(request);
+    const Request pixels{decoded->view(request.white_level, request.black_level),
+                         decoded->mask_with(request.mask), nullptr, request.detect_only};
+    return run_.dispatcher().submit(pixels).get();
+  }
+
   // The files of one picture, or those in the folder of a stack.
   std::vector<fs::path> results_at(const fs::path& stem) const {
     std::vector<fs::path> files{stem.native() + kResultSuffix};
@@ -100,14 +110,22 @@ class FolderWriter {
 
 ExtractionSummary extract_files(const std::vector<fs::path>& paths, const FeatureFolder& output,
                                 const FileExtraction& extraction, Progress* progress) {
-  // First, so that the devices start while the folders are walked.
-  ImageRun run(extraction, or_silent(progress));
+  extraction.options.validate();
+  // The devices start while the folders are walked and the first images decoded.
+  auto starting = std::async(std::launch::async, [&] {
+    return std::make_unique<ImageRun>(extraction, or_silent(progress));
+  });
   const Inputs inputs = find_inputs(paths, extraction.masks, or_silent(progress));
+  const int cores = Device::cpu(extraction.decoding.threads).threads();
+  const bool reads_ahead = !output.skip_done && extraction.decoding.jpeg != JpegDecoder::card;
+  HeadStart head_start(inputs.images, reads_ahead ? cores : 0);
+  const std::unique_ptr<ImageRun> run = starting.get();
   if (!inputs.images.empty()) io::require_writable_folder(output.path);
-  run.expect(inputs.images);
-  FolderWriter writer(output, extraction, run);
-  return run.run(inputs, [&](std::size_t index) {
-    return ImageRun::Result{writer.write(inputs.images[index]), {}};
+  run->expect(inputs.images);
+  FolderWriter writer(output, extraction, *run);
+  return run->run(inputs, [&](std::size_t index) {
+    return ImageRun::Result{
+        writer.write(inputs.images[index], [&] { return head_start.take(index); }), {}};
   });
 }
 

@@ -17,7 +17,8 @@ class CardDecoder {
   /// So many callers at once keep the hardware busy while others' images are extracted.
   static constexpr int kUsefulThreads = 56;
 
-  using Extract = std::function<Features(const ImageView&)>;
+  /// The stream is idle. The default stream would wait for the decoding of later files.
+  using Extract = std::function<Features(const ImageView&, Stream)>;
 
   virtual ~CardDecoder() = default;
 

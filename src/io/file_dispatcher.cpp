@@ -11,14 +11,20 @@
 namespace cudasift {
 namespace {
 
-// A core decodes about this much JPEG in the time that a card's decoder takes to start.
-constexpr std::uintmax_t kBytesPerCoreAndStart = 40 << 20;
+// A core decodes about this much JPEG in the time that a card's decoder takes to start and stop.
+constexpr std::uintmax_t kBytesPerCoreAndStart = 56 << 20;
 
 // Room for a few batches of ordinary photographs, and never much beside the extractors' limit.
 std::size_t pixel_budget(const Options& options, Device device) {
   const std::size_t limit =
       options.memory_limit > 0 ? options.memory_limit : device_info(device).memory_bytes / 2;
   return std::min(limit / 8, std::size_t{1} << 30);
+}
+
+// With no GPU, the CPU's worker keeps to the same cores as the decoding.
+std::vector<Device> or_default(std::vector<Device> devices, const DecodingOptions& decoding) {
+  if (devices.empty()) devices = cuda_devices();
+  return devices.empty() ? std::vector{Device::cpu(decoding.threads)} : devices;
 }
 
 struct Card {
@@ -72,18 +78,18 @@ struct FileDispatcher::Files {
     return best;
   }
 
-  Features extract_pixels(const ImageView& pixels, const MaskView& mask,
-                          const FileRequest& request) {
-    return dispatcher.submit(Request{pixels, mask, nullptr, request.detect_only}).get();
+  Features extract_pixels(const ImageView& pixels, const MaskView& mask, const FileRequest& request,
+                          Stream stream = nullptr) {
+    return dispatcher.submit(Request{pixels, mask, nullptr, request.detect_only}, stream).get();
   }
 
   std::optional<Features> extract_on(Card& card, const ImageFile& file,
                                      const FileRequest& request) {
-    const auto extract_luma = [&](ImageView luma) {
+    const auto extract_luma = [&](ImageView luma, Stream stream) {
       const ImageView levels = Image().view(request.white_level, request.black_level);
       luma.white_level = levels.white_level;
       luma.black_level = levels.black_level;
-      return extract_pixels(luma, request.mask, request);
+      return extract_pixels(luma, request.mask, request, stream);
     };
     std::optional<Features> features;
     ++card.files_in_flight;
@@ -154,7 +160,7 @@ struct FileDispatcher::Files {
 
 FileDispatcher::FileDispatcher(const Options& options, const std::vector<Device>& devices,
                                const DispatcherOptions& dispatch, const DecodingOptions& decoding)
-    : Dispatcher(options, devices, dispatch),
+    : Dispatcher(options, or_default(devices, decoding), dispatch),
       files_(std::make_unique<Files>(*this, options, decoding)) {}
 
 FileDispatcher::~FileDispatcher() = default;

@@ -17,4 +17,8 @@ add_executable(io_tests
 target_link_libraries(io_tests PRIVATE
   cudasift_test_support GTest::gmock_main PkgConfig::writers
   opencv_core ${CUDASIFT_OPENCV_FEATURES} opencv_imgcodecs opencv_imgproc)
+if(CUDASIFT_CUDA AND CUDASIFT_NVJPEG_HEADERS)
+  target_compile_definitions(io_tests PRIVATE CUDASIFT_HAS_NVJPEG)
+  target_include_directories(io_tests SYSTEM PRIVATE ${CUDASIFT_NVJPEG_HEADERS})
+endif()
 add_test(NAME io_tests COMMAND io_tests --gtest_brief=1)

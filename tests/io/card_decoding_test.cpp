@@ -12,6 +12,10 @@
 #include "support/devices.hpp"
 #include "writers.hpp"
 
+#ifdef CUDASIFT_HAS_NVJPEG
+#include "io/cuda/batch_decoder.hpp"
+#endif
+
 namespace cudasift::test {
 namespace {
 
@@ -108,6 +112,48 @@ TEST(JpegScanOnCpu, NoFileThatLibjpegRefusesIsSound) {
   EXPECT_GT(refused, 500);
 }
 
+#ifdef CUDASIFT_HAS_NVJPEG
+using JpegKernelsOnGpu = OnGpu;
+
+TEST_F(JpegKernelsOnGpu, TheCheckAgreesWithOneWalkAndIsFreeOfRaces) {
+  std::vector<std::string> files = damaged_files(5);
+  for (const int restart_interval : {0, 5}) {
+    std::string large = coded({3, {2, 2}, 100, restart_interval}, {500, 400});
+    files.push_back(large);
+    files.push_back(large.erase(large.size() / 2, 200));
+  }
+  const Buffer pinned(sizeof(io::DeviceScan), device(), Memory::pinned);
+  for (const std::string& bytes : files) {
+    const std::optional<io::Scan> scan = io::read_scan({bytes.begin(), bytes.end()});
+    if (!scan) continue;
+    Buffer memory(io::JpegArrays(*scan, 1, nullptr).bytes, device());
+    const io::JpegArrays arrays(*scan, 1, memory.data());
+    arrays.upload(*scan, memory, nullptr);
+    io::DeviceScan& checked = *pinned.as<io::DeviceScan>() = arrays.scan;
+    ASSERT_EQ(io::check_scans(&checked, 1, nullptr), cudaSuccess);
+    ASSERT_EQ(cudaDeviceSynchronize(), cudaSuccess);
+    EXPECT_EQ(checked.is_sound, is_sound(bytes)) << &bytes - files.data();
+  }
+}
+
+TEST_F(JpegKernelsOnGpu, TurningGivesThePictureAsShown) {
+  for (int orientation = 2; orientation <= 8; ++orientation) {
+    const ImageFile file =
+        file_of(with_exif(jpeg(scene()), {{{TIFFTAG_ORIENTATION, orientation}}}));
+    const cv::Mat expected = pixels_of(file.decode());
+    Buffer stored(expected.total(), device());
+    const Buffer shown(expected.total(), device());
+    stored.write(file.decode({}, Turn::as_stored).view().data, stored.size());
+    ASSERT_EQ(io::turn(stored.as<std::uint8_t>(), scene().cols, scene().rows, orientation,
+                       shown.as<std::uint8_t>(), nullptr),
+              cudaSuccess);
+    const cv::Mat actual(expected.size(), CV_8U);
+    shown.read(actual.data, shown.size());
+    EXPECT_TRUE(same(actual, expected)) << orientation;
+  }
+}
+#endif
+
 class CardDecodingOnGpu : public OnGpu {
  protected:
   void SetUp() override {
@@ -153,7 +199,7 @@ TEST_F(CardDecodingOnGpu, SlowEverySubsamplingAndOddSizes) {
   EXPECT_EQ(expect_the_same(files_for_the_cpu()), 0);
 }
 
-TEST_F(CardDecodingOnGpu, EveryOrientationWithAMaskAndLevelsIsFreeOfRaces) {
+TEST_F(CardDecodingOnGpu, EveryOrientationWithAMaskAndLevels) {
   std::vector<std::string> files;
   for (int orientation = 1; orientation <= 8; ++orientation) {
     files.push_back(with_exif(coded({3, {2, 2}, 90, orientation % 2}, {101, 67}),

@@ -13,22 +13,27 @@ void check(cudaError_t error) {
   if (error != cudaSuccess) throw CudaError(cudaGetErrorString(error), error);
 }
 
-template <class Element>
-void upload(Element* target, const Element* source, std::size_t count, cudaStream_t stream) {
-  check(cudaMemcpyAsync(target, source, count * sizeof(Element), cudaMemcpyHostToDevice, stream));
-}
-
 }  // namespace
 
-JpegArrays::JpegArrays(const Scan& scan, int orientation, void* memory) {
-  const std::size_t pixels = std::size_t{1} * scan.format.width * scan.format.height;
+JpegArrays::JpegArrays(const Scan& source, int orientation, void* memory) {
+  const std::size_t pixels = std::size_t{1} * source.format.width * source.format.height;
+  const int chunks = static_cast<int>(ceil_div(source.interval_ends.back(), kScanChunkBits));
   Arena arena(memory);
   stored = arena.take<std::uint8_t>(pixels);
   shown = orientation == 1 ? stored : arena.take<std::uint8_t>(pixels);
-  format = arena.take<ScanFormat>(1);
-  interval_ends = arena.take<std::uint32_t>(scan.interval_ends.size());
-  data = arena.take<std::uint8_t>(scan.data.size());
+  scan = {arena.take<ScanFormat>(1), arena.take<std::uint32_t>(source.interval_ends.size()),
+          arena.take<std::uint8_t>(source.data.size()), chunks, arena.take<ScanCursor>(chunks)};
   bytes = arena.used();
+}
+
+void JpegArrays::upload(const Scan& source, Buffer& memory, Stream stream) const {
+  const auto write = [&](const auto* place, const auto* first, std::size_t count) {
+    memory.write(first, count * sizeof *first,
+                 reinterpret_cast<const std::byte*>(place) - memory.as<std::byte>(), stream);
+  };
+  write(scan.format, &source.format, 1);
+  write(scan.interval_ends, source.interval_ends.data(), source.interval_ends.size());
+  write(scan.data, source.data.data(), source.data.size());
 }
 
 // The extractors' kernels fill the card, and would otherwise keep these short ones waiting.
@@ -57,29 +62,22 @@ void BatchDecoder::decode(std::vector<JpegJob*> jobs) {
   jobs.erase(std::remove_if(jobs.begin(), jobs.end(), is_refused), jobs.end());
   if (jobs.empty()) return;
   // The engines take files in turn, so this gives each a like share.
-  std::sort(jobs.begin(), jobs.end(), [](const JpegJob* a, const JpegJob* b) {
-    return a->scan.data.size() > b->scan.data.size();
-  });
-  std::vector<Nvjpeg::Picture> pictures;
-  pictures.reserve(jobs.size());
-  for (const JpegJob* job : jobs)
-    pictures.push_back({&job->file, job->arrays.stored, job->scan.format.width});
-  const bool is_accepted = nvjpeg_->decode(pictures, decoding_.get());
-  cudaGetLastError();  // A refusal may leave one behind, and a lost card's comes again.
-
+  std::sort(jobs.begin(), jobs.end(),
+            [](const JpegJob* a, const JpegJob* b) { return a->file.size() > b->file.size(); });
   auto* const scans = scans_.as<DeviceScan>();
-  for (std::size_t index = 0; index < jobs.size(); ++index) {
-    const auto& [file, scan, orientation, arrays, is_decoded] = *jobs[index];
-    upload(arrays.format, &scan.format, 1, checking_.get());
-    upload(arrays.interval_ends, scan.interval_ends.data(), scan.interval_ends.size(),
-           checking_.get());
-    upload(arrays.data, scan.data.data(), scan.data.size(), checking_.get());
-    scans[index] = {arrays.format, arrays.interval_ends, arrays.data, false};
-    if (orientation == 1) continue;
-    check(turn(arrays.stored, scan.format.width, scan.format.height, orientation, arrays.shown,
-               decoding_.get()));
+  std::vector<Nvjpeg::Picture> pictures;
+  for (const JpegJob* job : jobs) {
+    scans[pictures.size()] = job->arrays.scan;
+    pictures.push_back({&job->file, job->arrays.stored, job->format.width});
   }
   check(check_scans(scans, static_cast<int>(jobs.size()), checking_.get()));
+  const bool is_accepted = nvjpeg_->decode(pictures, decoding_.get());
+  cudaGetLastError();  // A refusal may leave one behind, and a lost card's comes again.
+  for (const JpegJob* job : jobs) {
+    if (job->orientation == 1) continue;
+    check(turn(job->arrays.stored, job->format.width, job->format.height, job->orientation,
+               job->arrays.shown, decoding_.get()));
+  }
   for (cudaStream_t stream : {checking_.get(), decoding_.get()}) {
     check(cudaEventRecord(finished_.get(), stream));
     check(cudaEventSynchronize(finished_.get()));

@@ -9,19 +9,20 @@ namespace cudasift::io {
 
 /// Where one file's arrays lie in `memory` on the device or, if that is null, only their size.
 struct JpegArrays {
-  JpegArrays(const Scan& scan, int orientation, void* memory);
+  JpegArrays(const Scan& source, int orientation, void* memory);
+
+  /// Copies the scan there, and waits.
+  void upload(const Scan& source, Buffer& memory, Stream stream) const;
 
   std::uint8_t* stored;
   std::uint8_t* shown;  ///< The same as `stored` for an upright picture.
-  ScanFormat* format;
-  std::uint32_t* interval_ends;
-  std::uint8_t* data;
+  DeviceScan scan;
   std::size_t bytes;
 };
 
 struct JpegJob {
   const std::vector<std::uint8_t>& file;
-  const Scan& scan;
+  const ScanFormat& format;
   int orientation;
   JpegArrays arrays;
   bool is_decoded = false;  ///< Whether `arrays.shown` holds what libjpeg would give.

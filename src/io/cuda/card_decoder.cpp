@@ -6,6 +6,8 @@
 #include <future>
 #include <thread>
 
+#include <cudasift/stream.hpp>
+
 #include "dispatch/shared_budget.hpp"
 #include "io/cuda/batch_decoder.hpp"
 #include "io/orientation.hpp"
@@ -15,13 +17,20 @@ namespace {
 
 constexpr std::size_t kShareBytes = 1 << 20;
 
+// What one file uses while it is on the card.
+struct Slot {
+  Buffer memory;
+  DeviceStream stream;
+};
+
 class QueuedDecoder final : public CardDecoder {
  public:
   QueuedDecoder(Device device, std::size_t memory_bytes)
       : shares_(static_cast<int>(memory_bytes / kShareBytes)),
         memory_(shares_,
                 [device](int shares) {
-                  return std::make_unique<Buffer>(shares * kShareBytes, device);
+                  return std::make_unique<Slot>(
+                      Slot{{shares * kShareBytes, device}, DeviceStream(device)});
                 }),
         thread_([this, device] { serve(device); }) {}
 
@@ -44,14 +53,16 @@ class QueuedDecoder final : public CardDecoder {
     constexpr int kLeastAtOnce = 4;
     if (kLeastAtOnce * shares > shares_) return std::nullopt;
 
-    return memory_.use(shares, [&](const Buffer& memory) -> std::optional<Features> {
-      JpegJob job{file.bytes(), *scan, orientation, {*scan, orientation, memory.data()}};
+    return memory_.use(shares, [&](Slot& slot) -> std::optional<Features> {
+      JpegJob job{
+          file.bytes(), scan->format, orientation, {*scan, orientation, slot.memory.data()}};
+      job.arrays.upload(*scan, slot.memory, slot.stream);
       wait_for_batch(job);
       if (!job.is_decoded) return std::nullopt;
       ImageView luma{job.arrays.shown, scan->format.width, scan->format.height};
       if (swaps_sides(orientation)) std::swap(luma.width, luma.height);
       luma.memory = Memory::device;
-      return extract(luma);
+      return extract(luma, slot.stream);
     });
   }
 
@@ -113,7 +124,7 @@ class QueuedDecoder final : public CardDecoder {
   }
 
   const int shares_;
-  dispatch::SharedBudget<Buffer> memory_;
+  dispatch::SharedBudget<Slot> memory_;
   std::promise<std::optional<std::string>> started_;
   const std::shared_future<std::optional<std::string>> start_result_ = started_.get_future();
   std::atomic<bool> is_ready_ = false;

@@ -8,15 +8,19 @@
 
 namespace cudasift::io {
 
+inline constexpr std::uint32_t kScanChunkBits = 2048;
+
 /// One file's Scan in device memory.
 struct DeviceScan {
-  const ScanFormat* format;
-  const std::uint32_t* interval_ends;
-  const std::uint8_t* data;
-  bool is_sound;
+  ScanFormat* format;
+  std::uint32_t* interval_ends;
+  std::uint8_t* data;
+  int chunks;
+  ScanCursor* chunk_ends;  ///< Scratch.
+  bool is_sound = true;
 };
 
-/// Sets `is_sound` in each of `count` scans, which the device can reach.
+/// Clears `is_sound` in those of `count` scans, in pinned memory, that are not proven whole.
 cudaError_t check_scans(DeviceScan* scans, int count, cudaStream_t stream);
 
 /// Writes a packed picture as it is shown under an EXIF orientation.
