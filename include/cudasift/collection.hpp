@@ -82,7 +82,7 @@ struct FeatureFolder {
   /// Skips each unchanged image that an earlier run did with the same options.
   bool skip_done = false;
   /// If set, writes a picture of an image's features to `file`. It runs on several threads at once.
-  std::function<void(const ImageView&, const Features&, const std::filesystem::path& file)> draw;
+  std::function<void(const ImageView&, const Features&, const std::filesystem::path& file)> draw{};
 };
 
 /// Writes a feature file for each image among `paths` and in the folders among them. An image that
