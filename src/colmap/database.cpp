@@ -203,8 +203,10 @@ std::vector<Match> Database::matches(ImagePair pair) {
 ImagePairs Database::read_pairs(const char* query) {
   return locked([&] {
     ImagePairs pairs;
-    for (Query ids(connection_, query); const std::int64_t id = ids.value();)
+    for (Query rows(connection_, query); rows.executeStep();) {
+      const std::int64_t id = rows.getColumn(0).getInt64();
       pairs.emplace_back(id / kPairBase, id % kPairBase);
+    }
     return pairs;
   });
 }
