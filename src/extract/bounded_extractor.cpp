@@ -114,7 +114,8 @@ void BoundedExtractor::describe_async(Job job, const FeaturesView& features, Str
 Schedule BoundedExtractor::schedule_for(const Job& job, double density, bool is_shared,
                                         const std::vector<Keypoint>& given) {
   const int ample_capacity = std::max(densest_capacity_, reserved_capacity_);
-  return make_schedule({job, density, ample_capacity, is_shared, given}, *stages_, workspace_);
+  return make_schedule({job, options_.memory_limit, density, ample_capacity, is_shared, given},
+                       *stages_, workspace_);
 }
 
 // Calls `attempt(schedule)`, again with longer lists for as long as they overflow.

@@ -60,7 +60,7 @@ Schedule make_schedule(const Demand& demand, const Stages& stages, Workspace& wo
   const auto measure = [&](const sift::Plan& plan) {
     return stages.workspace_bytes(plan, sift::capacity_for(plan, demand.density));
   };
-  for (std::size_t limit = workspace.obtainable_bytes(whole.options.memory_limit);;) {
+  for (std::size_t limit = workspace.obtainable_bytes(demand.memory_limit);;) {
     const Layout layout = lay_out(demand, measure, workspace.device(), limit);
     if (layout.bytes() > limit) {
       throw OutOfMemory(concat("a ", whole.width, "x", whole.height, " image needs at least ",

@@ -10,6 +10,8 @@ namespace cudasift {
 /// What a waiting call needs room for.
 struct Demand {
   const Job& job;
+  /// The extractor's own. A dispatcher's plans hold the limit that all its lanes share.
+  std::size_t memory_limit;
   double density;  ///< Features a pixel.
   /// Lists this long are used if they fit memory that is held already, which may save a second try.
   int ample_capacity;

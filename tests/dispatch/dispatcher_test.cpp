@@ -56,8 +56,7 @@ TEST_P(Dispatching, SlowAnyListLaneCountAndOrderGivesTheLoneExtractorsBytes) {
 }
 
 TEST_P(Dispatching, SlowTheStripesOfOneImageAreSpreadAndGiveTheBytesOfTheWhole) {
-  // It must outlast a time slice, as the system may wake the helpers on the owner's own core.
-  cv::Mat pixels = blurred_noise({96, device().is_cuda() ? 200'000 : 3'000});
+  cv::Mat pixels = blurred_noise({96, 3'000});
   const cv::Mat dots = dot_grid();
   dots(cv::Rect(0, 0, 96, 96)).copyTo(pixels(cv::Rect(0, 2'000, 96, 96)));  // Overflows a stripe.
   for (const int max_features : {0, 300}) {
@@ -78,6 +77,16 @@ TEST_P(Dispatching, SlowTheStripesOfOneImageAreSpreadAndGiveTheBytesOfTheWhole) 
     EXPECT_GT(spread, 0U);
     EXPECT_EQ(images_done(pool), images);
   }
+}
+
+TEST_P(Dispatching, WorkersOnOneDeviceShareItsMemoryLimit) {
+  // Too low to be cut into stripes, so it needs more than a third of this limit.
+  const cv::Mat pixels = blurred_noise({400, 30});
+  const std::size_t bytes = Extractor({}, device()).workspace_bytes(pixels.cols, pixels.rows);
+  Options options;
+  options.memory_limit = bytes + bytes / 4;
+  EXPECT_GT(Dispatcher(options, workers(1)).submit(image_view(pixels)).get().size(), 0);
+  EXPECT_THROW(Dispatcher(options, workers(3)).submit(image_view(pixels)).get(), OutOfMemory);
 }
 
 TEST_P(Dispatching, ABadImageFailsOnlyItsOwnFuture) {

@@ -21,7 +21,7 @@ class DeepPixels : public OnEachDevice {
   }
 
   // Enough of it is black and white for the robust range to be the whole.
-  const cv::Mat scene = scaled(photograph(), CV_8U, 2, -100);
+  const cv::Mat scene = scaled(blurred_noise({320, 240}, 1, 2), CV_8U, 2, -128);
 };
 CUDASIFT_SUITE_ON_EACH_DEVICE(DeepPixels);
 

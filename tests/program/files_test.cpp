@@ -118,7 +118,9 @@ TEST_F(Files, DeepPixelsNeedNoLevelsAndAreDrawnInTheirRange) {
                     folder.add_image("float.tiff", scaled(CV_32F, 0.01))});
   ASSERT_EQ(run_on({folder / "thermal.tiff", "--draw", "--max-features=1"}).status, 0);
   const cv::Mat drawn = cv::imread(folder / "out/thermal.tiff.keypoints.png", cv::IMREAD_GRAYSCALE);
-  EXPECT_LT(cv::norm(drawn, grey, cv::NORM_L1) / grey.total(), 20);
+  cv::Mat stretched;
+  cv::normalize(grey, stretched, 0, 255, cv::NORM_MINMAX);
+  EXPECT_LT(cv::norm(drawn, stretched, cv::NORM_L1) / grey.total(), 20);
 }
 
 TEST_F(Files, GivenLevelsHold) {
