@@ -30,6 +30,7 @@ class Extractor:
         checked = filled(_core.Options(), options)
         self._core = _core.Extractor(checked, chosen)
         self._max_features = checked.max_features
+        self._may_widen = True  # Until the caller has said how much room to take.
         self.device = str(chosen)
 
     def extract(
@@ -74,9 +75,13 @@ class Extractor:
         )
         return descriptors
 
-    def reserve(self, width: int, height: int, capacity: int = 0) -> None:
-        """Makes room for images of this size with `capacity` features; 0 means 0.05 a pixel."""
-        self._core.reserve(width, height, capacity)
+    def reserve(self, width: int, height: int, capacity: int = 0, *, images: int = 1) -> None:
+        """Makes room for `images` of this size at once, with `capacity` features each.
+
+        A capacity of 0 means 0.05 a pixel. A larger batch works too, in several sets of launches.
+        """
+        self._core.reserve(width, height, capacity, images)
+        self._may_widen = False
 
     def extract_async(
         self,
@@ -93,10 +98,9 @@ class Extractor:
         `max_features`, or else 0.05 a pixel.
         """
         if _is_batch(images, options.get("channels")):
-            frames = [frame(*each, options) for each in _with_masks(images, masks)]
+            frames, views = _batch_views(images, masks, options)
             place = functools.reduce(common, [inputs.place for inputs in frames])
-            views = [(inputs.image, inputs.mask) for inputs in frames]
-            batch: tuple[int, ...] = (len(frames),)
+            batch: tuple[int, ...] = (len(views),)
         else:
             only = frame(images, masks, options)
             frames, place, views, batch = [only], only.place, [(only.image, only.mask)], ()
@@ -106,9 +110,14 @@ class Extractor:
         if capacity < 1:
             raise ValueError(f"capacity is {capacity}; it must be 1 or more")
         # One allocation, cut up only once the work is on its way.
-        memory = place.empty((padded_bytes(len(frames), capacity),), "uint8")
+        memory = place.empty((padded_bytes(len(views), capacity),), "uint8")
         self._core.extract_async(
-            views, place.address(memory), capacity, place.stream(), (frames, memory)
+            views,
+            place.address(memory),
+            capacity,
+            self._may_widen,
+            place.stream(),
+            (frames, memory),
         )
         return from_bytes(place, memory, batch, capacity)
 
@@ -143,14 +152,25 @@ def _is_batch(images: Array | Sequence[Array], channels: str | None) -> bool:
     return len(shape) == 4
 
 
-def _with_masks(images: Array, masks: Array) -> list[tuple[Array, Array]]:
+def _batch_views(
+    images: Array, masks: Array, options: ImageOptions
+) -> tuple[list[Frame], list[tuple[_core.ImageView, _core.MaskView]]]:
+    """What holds the batch's arrays, and the views of each image and its mask."""
     if len(images) == 0:
         raise ValueError("the batch has no images")
     if masks is None or getattr(masks, "ndim", None) == 2:
-        return [(image, masks) for image in images]
+        if hasattr(images, "shape"):
+            # Checking each image of one array would take longer than the card does.
+            stack, place = locate(images, "images")
+            first = frame(stack[0], masks, options)
+            if place.address(first.arrays[0]) == place.address(stack):  # It was not copied.
+                stride = place.strides(stack)[0]
+                return [first], _core.stacked(first.image, first.mask, len(stack), stride)
+        masks = [masks] * len(images)
     if len(masks) != len(images):
         raise ValueError(f"the batch has {len(images)} images and {len(masks)} masks")
-    return list(zip(images, masks, strict=True))
+    frames = [frame(image, mask, options) for image, mask in zip(images, masks, strict=True)]
+    return frames, [(inputs.image, inputs.mask) for inputs in frames]
 
 
 def _default_capacity(inputs: Frame) -> int:

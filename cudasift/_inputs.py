@@ -143,6 +143,9 @@ def frame(image: Array, mask: Array | None, options: ImageOptions) -> Frame:
     if has_channels_first(image.shape, channels):
         image = place.library.moveaxis(image, 0, 2)
     shape = image.shape
+    if channels in ("rgb", "bgr") and shape[2:] == (3,) and place.strides(image)[2] < 0:
+        # As in bgr[..., ::-1]: turning the view back costs nothing, and packing it a great deal.
+        image, channels = image[..., ::-1], "bgr" if channels == "rgb" else "rgb"
     depth, layout, has_dtype = _format(shape, image.dtype, channels)
     pitch = 0
     if not (has_dtype and place.is_packed(image)):

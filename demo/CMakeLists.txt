@@ -16,6 +16,7 @@ target_link_libraries(cudasift_yardsticks PUBLIC
 add_executable(cudasift_program
   arguments.cpp
   bench.cpp
+  bench/batches.cpp
   bench/extraction.cpp
   bench/matching.cpp
   bench/table.cpp

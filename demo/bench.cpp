@@ -5,6 +5,7 @@
 #include <opencv2/imgproc.hpp>
 
 #include "arguments.hpp"
+#include "bench/batches.hpp"
 #include "bench/extraction.hpp"
 #include "bench/matching.hpp"
 #include "bench/throughput.hpp"
@@ -156,6 +157,12 @@ void bench(const BenchArguments& arguments) {
         measure_images(arguments, [&](const Sample& image) { return measure_pair(setup, image); });
     add_table("pairs", "Whole pairs", print_pairs, rows);
   }
+  if (arguments.stages.count("batches") > 0) {
+    add_table("batches", "Batches", print_batches,
+              measure_images(arguments, [&](const Sample& image) {
+                return Json{{"batches", measure_batches(setup, image)}};
+              }));
+  }
   if (arguments.stages.count("throughput") > 0) bench_throughput(arguments, setup, report);
   if (arguments.stages.count("decoding") > 0) bench_decoding(arguments, threads, report);
   if (arguments.json) std::puts(report.dump(2, ' ', false, Json::error_handler_t::replace).c_str());
@@ -170,11 +177,11 @@ void add_bench_command(CLI::App& program) {
       ->type_name("FILE");
   command
       .add_option("--only", arguments->stages,
-                  "Time these alone, separated by commas; the last two run only if named")
+                  "Time these alone, separated by commas; the last three run only if named")
       ->delimiter(',')
       ->allow_extra_args(false)
-      ->check(
-          CLI::IsMember({"extraction", "matching", "fitting", "pairs", "throughput", "decoding"}));
+      ->check(CLI::IsMember(
+          {"extraction", "matching", "fitting", "pairs", "batches", "throughput", "decoding"}));
   command.add_option("--lanes", arguments->lanes, "Lanes on each device, for throughput");
   command.add_flag("--json", arguments->json, "Print JSON");
   command.add_flag("--no-opencv", arguments->without_opencv, "Leave OpenCV out");

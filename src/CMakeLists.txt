@@ -7,6 +7,7 @@ add_library(cudasift
   runtime/thread_pool.cpp
   runtime/vectorise.cpp
   runtime/workspace.cpp
+  extract/batch.cpp
   extract/bounded_extractor.cpp
   extract/cpu/describe.cpp
   extract/cpu/orient.cpp

@@ -40,6 +40,7 @@ endfunction()
 
 cudasift_add_tests(extractor_tests
   SOURCES
+    extractor/batch_test.cpp
     extractor/counts_test.cpp
     extractor/describe_test.cpp
     extractor/errors_test.cpp

@@ -16,6 +16,18 @@ namespace cudasift {
 /// `counts` may be null.
 using FeaturesAllocator = std::function<FeaturesView(int count)>;
 
+struct ImageSize {
+  int width = 0;
+  int height = 0;
+};
+
+/// One image of a batch, and where its result goes.
+struct BatchEntry {
+  ImageView image;
+  MaskView mask;
+  FeaturesView output;
+};
+
 /// Finds and describes SIFT features on one device. One thread at a time may call an extractor;
 /// separate extractors are independent. docs/streams.md has the whole contract.
 ///
@@ -42,6 +54,9 @@ class CUDASIFT_API Extractor {
   /// The same in the caller's memory, which replaces any earlier workspace: `workspace_bytes` on
   /// this device, aligned to 256. A waiting call that needs more takes memory of its own.
   void reserve(int width, int height, int capacity, void* workspace, std::size_t bytes);
+  /// `reserve` for each of these, and then room for them all at once, up to 1 GiB or
+  /// `memory_limit`.
+  void reserve_batch(const std::vector<ImageSize>& sizes, int capacity = 0);
   /// What `reserve` needs on the device.
   std::size_t workspace_bytes(int width, int height, int capacity = 0) const;
 
@@ -75,6 +90,11 @@ class CUDASIFT_API Extractor {
   void extract_async(const ImageView& image, const FeaturesView& output, Stream stream = nullptr);
   void extract_async(const ImageView& image, const MaskView& mask, const FeaturesView& output,
                      Stream stream = nullptr);
+
+  /// Gives each image the result of its own `extract_async`. As many as the reservation has room
+  /// for share one set of launches, whatever their sizes and formats. If any is refused, none is
+  /// done.
+  void extract_batch_async(const std::vector<BatchEntry>& batch, Stream stream = nullptr);
 
   /// Writes the descriptors of the first `features.counts->count` keypoints, read on the device.
   /// With null `counts`, describes all `features.capacity` of them.

@@ -6,6 +6,8 @@
 
 #include <cudasift/image.hpp>
 
+#include "base/host_device.hpp"
+
 namespace cudasift {
 
 inline constexpr std::array kDepths{Depth::u8,  Depth::u16, Depth::f32,
@@ -13,7 +15,7 @@ inline constexpr std::array kDepths{Depth::u8,  Depth::u16, Depth::f32,
 
 /// Calls `body` with a zero of the depth's type.
 template <class Body>
-auto with_sample_type(Depth depth, Body body) {
+CUDASIFT_HD auto with_sample_type(Depth depth, Body body) {
   if (depth == Depth::u8) return body(std::uint8_t());
   if (depth == Depth::u16) return body(std::uint16_t());
   if (depth == Depth::i16) return body(std::int16_t());

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "base/require.hpp"
+#include "extract/batch.hpp"
 #include "extract/sift/select.hpp"
 #include "extract/stripes.hpp"
 #include "extract/upload.hpp"
@@ -79,6 +80,17 @@ void BoundedExtractor::reserve(const Plan& plan, int capacity) {
   reserved_capacity_ = capacity;
 }
 
+void BoundedExtractor::reserve_batch(const std::vector<Plan>& plans, int capacity) {
+  // So much fills the largest card for far longer than the launches take.
+  constexpr std::size_t kUsefulBytes = std::size_t{1} << 30;
+  for (const Plan& plan : plans) reserve(plan, capacity);
+  if (!device().is_cuda()) return;  // The CPU does one image at a time.
+  std::size_t bytes = 0;
+  for (const Plan& plan : plans) bytes += workspace_bytes(plan, reserved_capacity_);
+  workspace_.reserve(std::min(
+      {bytes, kUsefulBytes, options_.memory_limit > 0 ? options_.memory_limit : SIZE_MAX}));
+}
+
 void BoundedExtractor::adopt(const Plan& plan, int capacity, void* memory, std::size_t bytes) {
   workspace_.adopt(memory, bytes, workspace_bytes(plan, capacity));
   reserved_capacity_ = capacity;
@@ -94,13 +106,31 @@ Room BoundedExtractor::reserved_room(const Plan& plan) const {
   return {workspace_.reservation(), reserved_capacity_};
 }
 
-void BoundedExtractor::extract_async(Job job, const FeaturesView& output, Stream stream) {
+void BoundedExtractor::extract_async(std::vector<Job> jobs,
+                                     const std::vector<FeaturesView>& outputs, Stream stream) {
   Call call(workspace_, "cudasift extract_async", stream);
-  locate_pixels(job, call);
-  check_view(output, device(), "output");
-  require(output.counts != nullptr, "output.counts is null");
-  const Room room = reserved_room(job.plan);
-  call.enqueue([&] { stages_->enqueue_extract(job, room, output, call); });
+  std::vector<const Plan*> plans(jobs.size());
+  for (std::size_t index = 0; index < jobs.size(); ++index) {
+    locate_pixels(jobs[index], call);
+    check_view(outputs[index], device(), "output");
+    require(outputs[index].counts != nullptr, "output.counts is null");
+    plans[index] = &jobs[index].plan;
+    reserved_room(*plans[index]);
+  }
+  const auto measure = [&](const Plan& plan) { return workspace_bytes(plan, reserved_capacity_); };
+  call.enqueue([&] {
+    for (const Load& load : pack_batch(plans, workspace_.reserved_bytes(), measure)) {
+      Arena rooms(workspace_.reservation());
+      std::vector<PlacedJob> placed;
+      placed.reserve(load.images.size());
+      for (const std::size_t index : load.images) {
+        placed.push_back({jobs[index],
+                          {rooms.take<std::byte>(measure(*plans[index])), reserved_capacity_},
+                          outputs[index]});
+      }
+      stages_->enqueue_extract(placed, call);
+    }
+  });
 }
 
 void BoundedExtractor::describe_async(Job job, const FeaturesView& features, Stream stream) {

@@ -26,11 +26,14 @@ class BoundedExtractor {
   }
 
   void reserve(const sift::Plan& plan, int capacity);
+  void reserve_batch(const std::vector<sift::Plan>& plans, int capacity);
   void adopt(const sift::Plan& plan, int capacity, void* memory, std::size_t bytes);
 
   // The calls of Extractor.
 
-  void extract_async(Job job, const FeaturesView& output, Stream stream);
+  /// Job i writes to output i.
+  void extract_async(std::vector<Job> jobs, const std::vector<FeaturesView>& outputs,
+                     Stream stream);
   void describe_async(Job job, const FeaturesView& features, Stream stream);
   /// With `offer`, the job's pixels and mask must be in host memory.
   Features extract(Job job, Stream stream, const OfferRound& offer = {});

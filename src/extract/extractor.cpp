@@ -1,5 +1,6 @@
 #include <cudasift/extractor.hpp>
 
+#include <algorithm>
 #include <climits>
 
 #include "base/require.hpp"
@@ -37,6 +38,17 @@ void Extractor::reserve(int width, int height, int capacity) {
 void Extractor::reserve(int width, int height, int capacity, void* workspace, std::size_t bytes) {
   const sift::Plan plan = make_plan(options(), width, height);
   state_->adopt(plan, checked_capacity(plan, capacity), workspace, bytes);
+}
+
+void Extractor::reserve_batch(const std::vector<ImageSize>& sizes, int capacity) {
+  std::vector<sift::Plan> plans;
+  plans.reserve(sizes.size());
+  int most_features = 0;
+  for (const auto& [width, height] : sizes) {
+    plans.push_back(make_plan(options(), width, height));
+    most_features = std::max(most_features, checked_capacity(plans.back(), capacity));
+  }
+  state_->reserve_batch(plans, most_features);
 }
 
 std::size_t Extractor::workspace_bytes(int width, int height, int capacity) const {
@@ -99,7 +111,24 @@ void Extractor::extract_async(const ImageView& image, const FeaturesView& output
 
 void Extractor::extract_async(const ImageView& image, const MaskView& mask,
                               const FeaturesView& output, Stream stream) {
-  state_->extract_async(make_job(options(), image, mask), output, stream);
+  state_->extract_async({make_job(options(), image, mask)}, {output}, stream);
+}
+
+void Extractor::extract_batch_async(const std::vector<BatchEntry>& batch, Stream stream) {
+  std::vector<Job> jobs;
+  std::vector<FeaturesView> outputs;
+  jobs.reserve(batch.size());
+  outputs.reserve(batch.size());
+  for (const auto& [image, mask, output] : batch) {
+    try {
+      jobs.push_back(make_job(options(), image, mask));
+    } catch (const InvalidArgument& error) {
+      if (batch.size() == 1) throw;
+      throw InvalidArgument(concat("entry ", jobs.size(), " of the batch: ", error.what()));
+    }
+    outputs.push_back(output);
+  }
+  state_->extract_async(std::move(jobs), outputs, stream);
 }
 
 void Extractor::describe_async(const ImageView& image, const FeaturesView& features,

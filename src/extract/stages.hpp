@@ -16,15 +16,21 @@ struct Room {
   int capacity;  ///< In features.
 };
 
-/// Runs the stages of one checked job on one device, inside a Call's work.
+struct PlacedJob {
+  const Job& job;
+  Room room;
+  FeaturesView output;
+};
+
+/// Runs the stages of checked jobs on one device, inside a Call's work.
 class Stages {
  public:
   virtual ~Stages() = default;
 
   virtual std::size_t workspace_bytes(const sift::Plan& plan, int capacity) const = 0;
 
-  virtual void enqueue_extract(const Job& job, Room room, const FeaturesView& output,
-                               const Call& call) = 0;
+  /// The rooms do not overlap, and jobs of one size are neighbours.
+  virtual void enqueue_extract(const std::vector<PlacedJob>& jobs, const Call& call) = 0;
   virtual void enqueue_describe(const Job& job, Room room, const FeaturesView& features,
                                 const Call& call) = 0;
 

@@ -20,10 +20,13 @@ int default_capacity(int width, int height) {
 }
 
 // A padded result has `max_features` rows by default, and its first call must not have to grow.
-void reserve(HeldExtractor& self, int width, int height, int capacity) {
+void reserve(HeldExtractor& self, int width, int height, int capacity, int images) {
+  constexpr int kMostUseful = 4096;
+  require(images >= 1, "images is ", images, "; it must be 1 or more");
   self.use([&](Extractor& extractor) {
     const int least = std::max(default_capacity(width, height), extractor.options().max_features);
-    extractor.reserve(width, height, capacity < 0 ? capacity : std::max(capacity, least));
+    extractor.reserve_batch(std::vector<ImageSize>(std::min(images, kMostUseful), {width, height}),
+                            capacity < 0 ? capacity : std::max(capacity, least));
   });
 }
 
@@ -51,27 +54,40 @@ void extract_into(HeldExtractor& self, const ImageView& image, const MaskView& m
 }
 
 // `output` takes the descriptors of every image, then their keypoints, then their counts.
+// Unless `may_widen`, it makes room for each image but not for many at once.
 void extract_async(HeldExtractor& self, const Batch& batch, Address output, int capacity,
-                   Address stream, const nb::object& arrays) {
+                   bool may_widen, Address stream, const nb::object& arrays) {
   const std::size_t rows = batch.size() * capacity;
   auto* descriptors = pointer<Descriptor>(output);
   auto* keypoints = reinterpret_cast<Keypoint*>(descriptors + rows);
   auto* counts = reinterpret_cast<FeatureCounts*>(keypoints + rows);
+  std::vector<BatchEntry> entries;
+  std::vector<ImageSize> sizes;
+  int room = capacity;
+  for (const auto& [image, mask] : batch) {
+    entries.push_back(
+        {image, mask, {keypoints, descriptors, counts++, capacity, Memory::host, true}});
+    keypoints += capacity;
+    descriptors += capacity;
+    sizes.push_back({image.width, image.height});
+    room = std::max(room, default_capacity(image.width, image.height));
+  }
   const auto reserve_all = [&](Extractor& extractor) {
-    for (const auto& [image, mask] : batch) {
-      extractor.reserve(image.width, image.height,
-                        std::max(default_capacity(image.width, image.height), capacity));
-    }
+    if (may_widen) return extractor.reserve_batch(sizes, room);
+    for (const auto& [width, height] : sizes) extractor.reserve(width, height, room);
   };
   self.enqueue(as_stream(stream), arrays, reserve_all, [&](Extractor& extractor) {
-    for (const auto& [image, mask] : batch) {
-      extractor.extract_async(image, mask,
-                              {keypoints, descriptors, counts++, capacity, Memory::host, true},
-                              as_stream(stream));
-      keypoints += capacity;
-      descriptors += capacity;
-    }
+    extractor.extract_batch_async(entries, as_stream(stream));
   });
+}
+
+// The views of `count` images that lie `stride` bytes apart, all with one mask.
+Batch stacked(ImageView image, const MaskView& mask, int count, std::ptrdiff_t stride) {
+  Batch batch;
+  for (int index = 0; index < count;
+       ++index, image.data = static_cast<const std::byte*>(image.data) + stride)
+    batch.emplace_back(image, mask);
+  return batch;
 }
 
 Matrix<std::uint8_t> describe(HeldExtractor& self, const ImageView& image, Address first,
@@ -159,6 +175,7 @@ void bind_extractor(nb::module_& module) {
   bind_enumerations(module);
   bind_views(module);
   bind_options(module);
+  module.def("stacked", &stacked);
   module.def("default_capacity", &default_capacity);
   nb::class_<HeldExtractor>(module, "Extractor")
       .def(nb::init<const Options&, Device>())

@@ -13,6 +13,7 @@ import pytest
 from checks import assert_same
 
 import cudasift
+from cudasift._inputs import frame
 
 
 def test_saves_what_the_program_writes(device, image, program, tmp_path):
@@ -247,3 +248,16 @@ def test_channels_first_is_one_colour_image(image):
     assert_same(extractor.extract(planes, channels="rgb"), expected)
     assert_same(extractor.extract_async(planes[None], channels="rgb")[0].trim(), expected)
     assert extractor.extract_async(planes).count.shape == (3,)
+
+
+def test_reversed_channels_are_read_in_place(image):
+    bgr = np.dstack([image, image[::-1], image[:, ::-1]])
+    rgb = bgr[..., ::-1]
+    assert np.shares_memory(frame(rgb, None, {"channels": "rgb"}).arrays[0], bgr)
+    expected = cudasift.extract(rgb.copy(), channels="rgb")
+    assert_same(cudasift.extract(rgb, channels="rgb"), expected)
+    batch = cudasift.Extractor("cpu").extract_async(
+        np.stack([0 * bgr, bgr])[::-1, ..., ::-1], channels="rgb"
+    )
+    assert_same(batch[0].trim(), cudasift.extract(bgr, channels="bgr", device="cpu"))
+    assert batch[1].count == 0

@@ -85,17 +85,8 @@ class CpuStages final : public Stages {
     enqueue_describe(job, room, features, call);
   }
 
-  void enqueue_extract(const Job& job, Room room, const FeaturesView& output,
-                       const Call& /*call*/) override {
-    const HostArrays arrays(job.plan, room.memory);
-    const std::vector<Keypoint> keypoints = detect(job, arrays, output.capacity, *output.counts);
-    const int padding = output.zero_padded ? output.capacity - output.counts->count : 0;
-    std::fill_n(std::copy(keypoints.begin(), keypoints.end(), output.keypoints), padding,
-                Keypoint{});
-    if (output.descriptors != nullptr) {
-      std::fill_n(output.descriptors + keypoints.size(), padding, Descriptor{});
-      describe_rows(job.plan, arrays, keypoints.data(), output.counts->count, output.descriptors);
-    }
+  void enqueue_extract(const std::vector<PlacedJob>& jobs, const Call& /*call*/) override {
+    for (const auto& [job, room, output] : jobs) extract_one(job, room, output);
   }
 
   void enqueue_describe(const Job& job, Room room, const FeaturesView& features,
@@ -199,6 +190,18 @@ class CpuStages final : public Stages {
         sift::count_kept(static_cast<int>(features.size()), plan.options.max_features, capacity);
     sift::keep_best(features, counts.count, plan.options.keep);
     return std::move(features.keypoints);
+  }
+
+  void extract_one(const Job& job, Room room, const FeaturesView& output) {
+    const HostArrays arrays(job.plan, room.memory);
+    const std::vector<Keypoint> keypoints = detect(job, arrays, output.capacity, *output.counts);
+    const int padding = output.zero_padded ? output.capacity - output.counts->count : 0;
+    std::fill_n(std::copy(keypoints.begin(), keypoints.end(), output.keypoints), padding,
+                Keypoint{});
+    if (output.descriptors != nullptr) {
+      std::fill_n(output.descriptors + keypoints.size(), padding, Descriptor{});
+      describe_rows(job.plan, arrays, keypoints.data(), output.counts->count, output.descriptors);
+    }
   }
 
   void describe_rows(const Plan& plan, const HostArrays& arrays, const Keypoint* keypoints,

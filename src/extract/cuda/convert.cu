@@ -1,6 +1,5 @@
-#include "extract/cuda/kernels.hpp"
+#include "extract/cuda/image_table.cuh"
 #include "extract/sift/levels.hpp"
-#include "runtime/cuda/launch.cuh"
 
 namespace cudasift::gpu {
 namespace {
@@ -8,18 +7,21 @@ namespace {
 constexpr int kThreads = 128;
 constexpr int kRowsPerThread = 8;
 
-// One block, with a thread for each group of probes. A thread ranks its group's extremes by
-// counting those beyond them, with ties going to the lower group.
+struct LevelsArguments {
+  ImageView image;
+  Levels* levels;
+};
+
+// `storage` has room for two values a group. A thread ranks its group's extremes by counting those
+// beyond them, with ties going to the lower group.
 template <class Reader>
-__global__ void __launch_bounds__(sift::kProbeGroups)
-    levels_kernel(Reader reader, int width, int height, float given_black, Levels* levels) {
+__device__ void find_levels(const Reader& reader, const ImageView& image, void* storage,
+                            Levels& levels) {
   using Value = typename Reader::Value;
-  __shared__ Value lows[sift::kProbeGroups];
-  __shared__ Value highs[sift::kProbeGroups];
-  __shared__ Value robust_low;
-  __shared__ Value robust_high;
+  Value* const lows = static_cast<Value*>(storage);
+  Value* const highs = lows + sift::kProbeGroups;
   const int group = threadIdx.x;
-  const auto [low, high] = sift::probe_group(reader, width, height, group);
+  const auto [low, high] = sift::probe_group(reader, image.width, image.height, group);
   lows[group] = low;
   highs[group] = high;
   __syncthreads();
@@ -31,74 +33,99 @@ __global__ void __launch_bounds__(sift::kProbeGroups)
     lower += other < group ? lows[other] <= low : lows[other] < low;
     higher += other < group ? highs[other] >= high : highs[other] > high;
   }
-  if (lower == sift::kIgnoredGroups) robust_low = low;
-  if (higher == sift::kIgnoredGroups) robust_high = high;
+  __syncthreads();
+  if (lower == sift::kIgnoredGroups) lows[0] = low;
+  if (higher == sift::kIgnoredGroups) highs[0] = high;
   __syncthreads();
 
   if (group != 0) return;
   const auto [black, white] =
-      sift::choose_levels<typename Reader::Sample, Value>({robust_low, robust_high}, given_black);
-  *levels = {black, white};
+      sift::choose_levels<typename Reader::Sample, Value>({lows[0], highs[0]}, image.black_level);
+  levels = {black, white};
 }
 
-// A thread converts kRowsPerThread pixels of one column. Blocks go down the image along x, as a
-// grid's y is too short for the tallest. Levels that were `found` replace the given ones.
-template <class Reader>
-__global__ void __launch_bounds__(kThreads)
-    convert_kernel(Reader reader, sift::Exposure<typename Reader::Value> expose,
-                   const Levels* found, Range rows, sift::Plane source, int* counters,
-                   int counter_words) {
-  if (blockIdx.y == 0) {
-    for (int i = blockIdx.x * kThreads + threadIdx.x; i < counter_words;
-         i += gridDim.x * kThreads) {
-      counters[i] = 0;
-    }
+// A block an image, with a thread for each group of probes.
+template <class Table>
+__global__ void __launch_bounds__(sift::kProbeGroups)
+    levels_kernel(const __grid_constant__ Table table) {
+  __shared__ double storage[2 * sift::kProbeGroups];
+  const LevelsArguments& arguments = table.share().image;
+  if (arguments.image.data == nullptr) return;
+  sift::with_pixel_reader(arguments.image, [&](auto reader) {
+    find_levels(reader, arguments.image, storage, *arguments.levels);
+  });
+}
+
+struct ConvertArguments {
+  ImageView image;
+  Levels given;
+  const Levels* found;  // Unless it is null, it takes the place of `given`.
+  float* source;
+  int* counters;
+  int counter_words;
+};
+
+CUDASIFT_HD int blocks_down(const sift::Plan& plan) {
+  return ceil_div(plan.source_rows.size(), kRowsPerThread);
+}
+
+// A thread converts kRowsPerThread pixels of one column.
+template <class Table>
+__global__ void __launch_bounds__(kThreads) convert_kernel(const __grid_constant__ Table table) {
+  const Share<ConvertArguments> share = table.share();
+  const ConvertArguments& arguments = share.image;
+  for (int i = share.block * kThreads + threadIdx.x; i < arguments.counter_words;
+       i += share.blocks * kThreads) {
+    arguments.counters[i] = 0;
   }
 
-  const int x = blockIdx.y * kThreads + threadIdx.x;
-  const int top = rows.begin + blockIdx.x * kRowsPerThread;
+  const Range rows = share.plan.source_rows;
+  const sift::Plane source = share.plan.source(arguments.source);
+  const int x = share.block / blocks_down(share.plan) * kThreads + threadIdx.x;
+  const int top = rows.begin + share.block % blocks_down(share.plan) * kRowsPerThread;
   if (x >= source.width) return;
-  if (found != nullptr) expose = decltype(expose)(found->black, found->white);
+  const Levels levels = arguments.found != nullptr ? *arguments.found : arguments.given;
   float grey[kRowsPerThread];
+  sift::with_pixel_reader(arguments.image, [&](auto reader) {
+    const sift::Exposure<typename decltype(reader)::Value> expose(levels.black, levels.white);
 #pragma unroll
-  for (int i = 0; i < kRowsPerThread; ++i) grey[i] = expose(reader(x, min(top + i, rows.end - 1)));
+    for (int i = 0; i < kRowsPerThread; ++i)
+      grey[i] = expose(reader(x, min(top + i, rows.end - 1)));
+  });
 #pragma unroll
   for (int i = 0; i < kRowsPerThread; ++i) {
     if (top + i < rows.end) source.row(top + i)[x] = grey[i];
   }
 }
 
+const ImageKernel<LevelsArguments> kLevels{"levels", levels_kernel, levels_kernel};
+const ImageKernel<ConvertArguments> kConvert{"convert", convert_kernel, convert_kernel};
+
 }  // namespace
 
-const Levels* find_levels(const ImageWork& work, const ImageView& image) {
-  sift::with_pixel_reader(image, [&](auto reader) {
-    launch("levels", levels_kernel<decltype(reader)>, {1, sift::kProbeGroups}, work.stream, reader,
-           image.width, image.height, image.black_level, work.arrays.levels);
-  });
-  return work.arrays.levels;
-}
-
-void convert(const ImageWork& work, const ImageView& image, Levels given, const Levels* found) {
-  const Range rows = work.plan.source_rows;
-  const sift::Plane source = work.plan.source(work.arrays.source);
-  const dim3 blocks(ceil_div(rows.size(), kRowsPerThread), ceil_div(source.width, kThreads));
-  sift::with_pixel_reader(image, [&](auto reader) {
-    using Reader = decltype(reader);
-    launch("convert", convert_kernel<Reader>, {blocks, kThreads}, work.stream, reader,
-           sift::Exposure<typename Reader::Value>(given.black, given.white), found, rows, source,
-           work.arrays.counters, work.arrays.counter_words);
+void convert(const Work& work) {
+  const auto is_probed = [](const ImageWork& image) { return image.probed.data != nullptr; };
+  if (std::any_of(work.images.begin(), work.images.end(), is_probed)) {
+    kLevels.launch(
+        work, {{}, sift::kProbeGroups}, [](const ImageWork&) { return 1; },
+        [](const ImageWork& image) {
+          return LevelsArguments{image.probed, image.arrays.levels};
+        });
+  }
+  const auto blocks = [](const ImageWork& image) {
+    return blocks_down(image.plan) * ceil_div(image.image.width, kThreads);
+  };
+  kConvert.launch(work, {{}, kThreads}, blocks, [&](const ImageWork& image) {
+    const DeviceArrays& arrays = image.arrays;
+    return ConvertArguments{
+        image.image,   image.levels,    is_probed(image) ? arrays.levels : nullptr,
+        arrays.source, arrays.counters, arrays.counter_words};
   });
 }
 
 void load_convert() {
-  for (const Depth depth : kDepths) {
-    for (const Channels channels : {Channels::grey, Channels::bgr, Channels::bgra}) {
-      sift::with_pixel_reader({nullptr, 0, 0, 0, depth, channels}, [&](auto reader) {
-        load_kernel(convert_kernel<decltype(reader)>);
-        if (depth != Depth::u8) load_kernel(levels_kernel<decltype(reader)>);
-      });
-    }
-  }
+  kLevels.load();
+  kConvert.load();
 }
 
 }  // namespace cudasift::gpu

@@ -8,10 +8,10 @@ namespace cudasift::gpu {
 namespace {
 
 // Enough rows to fill a large card, and few enough to stay in the host's cache.
-constexpr int kBatch = 8192;
+constexpr int kPortion = 8192;
 
 // Describing this many takes longer than any allocator, so the card never waits for one.
-constexpr int kEarlyRows = 4 * kBatch;
+constexpr int kEarlyRows = 4 * kPortion;
 
 template <class Row>
 void reserve_more(std::vector<Row>& rows, std::size_t more) {
@@ -27,12 +27,12 @@ void reserve_more(std::vector<Row>& rows, std::size_t more) {
 }  // namespace
 
 Delivery::Delivery(Device device)
-    : slots_{Slot{{kBatch, device, Memory::pinned}, Event(device.index())},
-             Slot{{kBatch, device, Memory::pinned}, Event(device.index())}} {}
+    : slots_{Slot{{kPortion, device, Memory::pinned}, Event(device.index())},
+             Slot{{kPortion, device, Memory::pinned}, Event(device.index())}} {}
 
 template <class Fill, class Total, class Empty>
 void Delivery::pump(cudaStream_t stream, Fill fill, Total total, Empty empty) {
-  const auto slot_at = [&](int first) -> Slot& { return slots_[first / kBatch % slots_.size()]; };
+  const auto slot_at = [&](int first) -> Slot& { return slots_[first / kPortion % slots_.size()]; };
   const auto start = [&](int first) {
     fill(slot_at(first).rows.view(), first);
     slot_at(first).filled.record(stream);
@@ -43,47 +43,46 @@ void Delivery::pump(cudaStream_t stream, Fill fill, Total total, Empty empty) {
   };
   start(0);
   const int rows = total(await(0));
-  for (int first = 0, left = rows; left > 0; left -= kBatch, first = rows - std::max(left, 0)) {
-    if (left > kBatch) start(first + kBatch);
-    empty(await(first), first, std::min(left, kBatch));
+  for (int first = 0, left = rows; left > 0; left -= kPortion, first = rows - std::max(left, 0)) {
+    if (left > kPortion) start(first + kPortion);
+    empty(await(first), first, std::min(left, kPortion));
   }
 }
 
-FeatureCounts Delivery::append_listed(const ImageWork& work, bool with_descriptors,
-                                      Features& features) {
+FeatureCounts Delivery::append_listed(const Work& work, bool with_descriptors, Features& features) {
   FeatureCounts counts;
   pump(
       work.stream,
-      [&](FeaturesView batch, int first) {
-        if (!with_descriptors) batch.descriptors = nullptr;
-        describe(work, work.arrays.listed(), first, batch);
+      [&](FeaturesView portion, int first) {
+        if (!with_descriptors) portion.descriptors = nullptr;
+        describe(work, work.images[0].arrays.listed(), first, portion);
       },
-      [&](const FeaturesView& batch) {
-        counts = *batch.counts;
+      [&](const FeaturesView& portion) {
+        counts = *portion.counts;
         reserve_more(features.keypoints, counts.count);
         if (with_descriptors) reserve_more(features.descriptors, counts.count);
         return counts.count;
       },
-      [&](const FeaturesView& batch, int /*first*/, int rows) {
-        features.keypoints.insert(features.keypoints.end(), batch.keypoints,
-                                  batch.keypoints + rows);
+      [&](const FeaturesView& portion, int /*first*/, int rows) {
+        features.keypoints.insert(features.keypoints.end(), portion.keypoints,
+                                  portion.keypoints + rows);
         if (!with_descriptors) return;
-        features.descriptors.insert(features.descriptors.end(), batch.descriptors,
-                                    batch.descriptors + rows);
+        features.descriptors.insert(features.descriptors.end(), portion.descriptors,
+                                    portion.descriptors + rows);
       });
   return counts;
 }
 
 // The kernel writes the counts to pinned memory before it makes the first descriptors, so the
 // caller allocates while it runs.
-FeatureCounts Delivery::allocate_listed(const ImageWork& work, bool with_descriptors,
+FeatureCounts Delivery::allocate_listed(const Work& work, bool with_descriptors,
                                         const FeaturesAllocator& allocate) {
   Slot& slot = slots_[0];
   if (with_descriptors && early_descriptors_.size() == 0) {
     early_descriptors_ = Buffer(kEarlyRows * sizeof(Descriptor), slot.rows.device());
   }
   auto* const early = with_descriptors ? early_descriptors_.as<Descriptor>() : nullptr;
-  const FeaturesView listed = work.arrays.listed();
+  const FeaturesView listed = work.images[0].arrays.listed();
   FeatureCounts* const pinned = slot.rows.view().counts;
   constexpr FeatureCounts kUnwritten{-1, -1, Status{-1}};
   *pinned = kUnwritten;
@@ -111,18 +110,18 @@ FeatureCounts Delivery::allocate_listed(const ImageWork& work, bool with_descrip
   return counts;
 }
 
-void Delivery::describe_given(const ImageWork& work, const FeaturesView& features) {
+void Delivery::describe_given(const Work& work, const FeaturesView& features) {
   pump(
       work.stream,
-      [&](const FeaturesView& batch, int first) {
-        const int rows = std::min(features.capacity - first, kBatch);
-        std::copy_n(features.keypoints + first, rows, batch.keypoints);
-        describe(work, {batch.keypoints, nullptr, nullptr, rows}, 0,
-                 {nullptr, batch.descriptors, nullptr, rows});
+      [&](const FeaturesView& portion, int first) {
+        const int rows = std::min(features.capacity - first, kPortion);
+        std::copy_n(features.keypoints + first, rows, portion.keypoints);
+        describe(work, {portion.keypoints, nullptr, nullptr, rows}, 0,
+                 {nullptr, portion.descriptors, nullptr, rows});
       },
-      [&](const FeaturesView& /*batch*/) { return features.capacity; },
-      [&](const FeaturesView& batch, int first, int rows) {
-        std::copy_n(batch.descriptors, rows, features.descriptors + first);
+      [&](const FeaturesView& /*portion*/) { return features.capacity; },
+      [&](const FeaturesView& portion, int first, int rows) {
+        std::copy_n(portion.descriptors, rows, features.descriptors + first);
       });
 }
 

@@ -9,7 +9,7 @@
 #include <climits>
 
 #include "extract/cuda/gradients.cuh"
-#include "extract/cuda/kernels.hpp"
+#include "extract/cuda/image_table.cuh"
 #include "extract/cuda/vote_matrix.cuh"
 
 namespace cudasift::gpu {
@@ -138,30 +138,43 @@ __device__ void describe_one(const Warp& warp, const sift::DescriptorWindow& win
   reinterpret_cast<unsigned*>(&descriptor)[lane % 2 * (kWarpSize / 2) + lane / 2] = word;
 }
 
-// The grid writes rows [begin, end) a Word at a time: those that `source` has, and then zeros.
+// An image's `threads` write rows [begin, end) a Word at a time: those that `source` has, and then
+// zeros.
 template <class Word, class Row>
-__device__ void write_rows(Row* target, int begin, int end, const Row* source, int source_rows) {
+__device__ void write_rows(Row* target, int begin, int end, const Row* source, int source_rows,
+                           int thread, int threads) {
   constexpr std::int64_t kWords = sizeof(Row) / sizeof(Word);
-  for (std::int64_t i = begin * kWords + blockIdx.x * kThreads + threadIdx.x; i < end * kWords;
-       i += gridDim.x * kThreads) {
+  for (std::int64_t i = begin * kWords + thread; i < end * kWords; i += threads) {
     reinterpret_cast<Word*>(target)[i] =
         i < source_rows * kWords ? reinterpret_cast<const Word*>(source)[i] : Word{};
   }
 }
 
+struct DescribeArguments {
+  float* pyramid;
+  unsigned* draws;
+  FeaturesView input;
+  int first;
+  FeaturesView output;
+};
+
+template <class Table>
 __global__ void __launch_bounds__(kThreads, kBlocksPerMultiprocessor)
-    describe_kernel(const __grid_constant__ sift::Plan plan, float* pyramid, unsigned* draws,
-                    FeaturesView input, int first, FeaturesView output) {
+    describe_kernel(const __grid_constant__ Table table) {
+  const auto [plan, image, block, blocks] = table.share();
+  const auto& [pyramid, draws, input, first, output] = image;
   follow_previous_kernel();
   const Keypoint* keypoints = input.keypoints + first;
   const int count = min(sift::keypoint_rows(input).size() - first, output.capacity);
-  const int thread = blockIdx.x * kThreads + threadIdx.x;
+  const int thread = block * kThreads + threadIdx.x;
 
   if (output.counts != nullptr && thread == 0) *output.counts = *input.counts;
   const int rows = output.zero_padded ? output.capacity : count;
-  if (output.keypoints != nullptr) write_rows<int>(output.keypoints, 0, rows, keypoints, count);
+  if (output.keypoints != nullptr)
+    write_rows<int>(output.keypoints, 0, rows, keypoints, count, thread, blocks * kThreads);
   if (output.descriptors == nullptr) return;
-  write_rows<uint4, Descriptor>(output.descriptors, count, rows, nullptr, 0);
+  write_rows<uint4, Descriptor>(output.descriptors, count, rows, nullptr, 0, thread,
+                                blocks * kThreads);
 
   const Warp warp = cg::tiled_partition<kWarpSize>(cg::this_thread_block());
   __shared__ VoteExchange exchanges[kWarps];
@@ -173,20 +186,40 @@ __global__ void __launch_bounds__(kThreads, kBlocksPerMultiprocessor)
     describe_one(warp, sift::DescriptorWindow(plan, pyramid, keypoints[row]),
                  plan.options.root_sift, exchanges[threadIdx.x / kWarpSize],
                  output.descriptors[row]);
-    row = gridDim.x * kWarps + uniform(drawn);
+    row = blocks * kWarps + uniform(drawn);
   }
+}
+
+const ImageKernel<DescribeArguments> kDescribe{"describe", describe_kernel, describe_kernel};
+
+// No image has more than `rows` to write.
+template <class ArgumentsOf>
+void launch_describe(const Work& work, int rows, ArgumentsOf arguments_of) {
+  const auto blocks = [&](const ImageWork& image) {
+    return std::min(rows / kWarps + 1, looping_blocks(kBlocksPerMultiprocessor, image, work));
+  };
+  kDescribe.launch(work, {{}, kThreads, 0, work.card.can_chain}, blocks, arguments_of);
 }
 
 }  // namespace
 
-void describe(const ImageWork& work, const FeaturesView& input, int first,
-              const FeaturesView& output) {
-  const int blocks =
-      std::min(output.capacity / kWarps + 1, work.card.multiprocessors * kBlocksPerMultiprocessor);
-  launch("describe", describe_kernel, {dim3(blocks), kThreads, 0, work.card.can_chain}, work.stream,
-         work.plan, work.arrays.pyramid, work.arrays.next_to_describe, input, first, output);
+void describe(const Work& work) {
+  int rows = 0;
+  for (const ImageWork& image : work.images) rows = std::max(rows, image.output.capacity);
+  launch_describe(work, rows, [](const ImageWork& image) {
+    const DeviceArrays& arrays = image.arrays;
+    return DescribeArguments{arrays.pyramid, arrays.next_to_describe, arrays.listed(), 0,
+                             image.output};
+  });
 }
 
-void load_describe() { load_kernel(describe_kernel); }
+void describe(const Work& work, const FeaturesView& input, int first, const FeaturesView& output) {
+  launch_describe(work, output.capacity, [&](const ImageWork& image) {
+    return DescribeArguments{image.arrays.pyramid, image.arrays.next_to_describe, input, first,
+                             output};
+  });
+}
+
+void load_describe() { kDescribe.load(); }
 
 }  // namespace cudasift::gpu

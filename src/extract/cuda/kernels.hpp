@@ -3,11 +3,19 @@
 // The extractor's kernels, in the order that they run. No launch depends on a result: kernels read
 // their counts on the device. Each `load_` function readies its kernels on the current device.
 
+#include <climits>
+#include <vector>
+
 #include "extract/cuda/arrays.hpp"
 #include "extract/cuda/filter_tables.hpp"
 #include "runtime/cuda/checks.hpp"
 
 namespace cudasift::gpu {
+
+// One launch takes its images' plans and addresses as parameters. So nothing is copied beside it,
+// and a captured graph holds them. Before CUDA 12.1, parameters had room for only 4 KB.
+inline constexpr int kMostImages = CUDART_VERSION >= 12010 ? 64 : 8;
+inline constexpr int kMostSizes = CUDART_VERSION >= 12010 ? 24 : 1;
 
 /// What launches depend on besides the plan.
 struct Card {
@@ -16,41 +24,51 @@ struct Card {
   bool can_chain;    ///< Whether a kernel may start early, and wait for the one before it.
 };
 
-/// What all launches for one job share.
+/// One image's part in the launches. Its views are of memory that the device can read.
 struct ImageWork {
-  Card card;
   const sift::Plan& plan;
   DeviceArrays arrays;
-  cudaStream_t stream;
+  ImageView image{};   ///< At least the plan's source rows.
+  ImageView probed{};  ///< All rows, if the levels are to be found on the device; else empty.
+  Levels levels{};     ///< Otherwise.
+  MaskView mask{};
+  FeaturesView output{nullptr, nullptr, nullptr, INT_MAX};
 };
 
-/// Finds black and white from the whole image, and returns where on the device they will be.
-const Levels* find_levels(const ImageWork& work, const ImageView& image);
-/// Writes the source plane and zeroes the counters. `given` holds where `found` is null.
-void convert(const ImageWork& work, const ImageView& image, Levels given, const Levels* found);
+/// The images that share each launch. Those of one size are neighbours.
+struct Work {
+  Card card;
+  cudaStream_t stream;
+  std::vector<ImageWork> images;
+};
+
+/// Finds black and white where needed, writes the source planes, and zeroes the counters.
+void convert(const Work& work);
 void load_convert();
 
 /// Writes the levels and marks the candidates. `entries` are the filters', on the device.
-void build_pyramid(const ImageWork& work, const TileFilters& filters, const TableEntry* entries);
+void build_pyramid(const Work& work, const TileFilters& filters, const TableEntry* entries);
 /// Also finds out what the card and this build's code for it can do.
 Card load_pyramid(int device);
 
 /// Fits the candidates and lists the extrema.
-void find_extrema(const ImageWork& work, const MaskView& mask);
+void find_extrema(const Work& work);
 void load_extrema();
 
 /// Gives each extremum its angles.
-void orient(const ImageWork& work);
+void orient(const Work& work);
 void load_orient();
 
-/// Lists a keypoint for each angle, and keeps the best that an output of `output_rows` can hold.
-void list_keypoints(const ImageWork& work, int output_rows);
+/// Lists a keypoint for each angle, and keeps the best that each image's output can hold.
+void list_keypoints(const Work& work);
 void load_keypoints();
 
-/// Describes the keypoints of `input` from row `first` on, as far as `output` has room. Copies
-/// them and their counts too. Whatever is null in `output` is left out.
-void describe(const ImageWork& work, const FeaturesView& input, int first,
-              const FeaturesView& output);
+/// Describes each image's listed keypoints into its output, and copies them and their counts there.
+/// Whatever is null in an output is left out.
+void describe(const Work& work);
+/// The same for a lone image: the keypoints of `input` from row `first` on, as far as `output` has
+/// room.
+void describe(const Work& work, const FeaturesView& input, int first, const FeaturesView& output);
 void load_describe();
 
 }  // namespace cudasift::gpu

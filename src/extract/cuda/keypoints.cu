@@ -2,22 +2,31 @@
 
 #include <algorithm>
 
-#include "extract/cuda/kernels.hpp"
+#include "extract/cuda/image_table.cuh"
 #include "extract/cuda/select.cuh"
-#include "runtime/cuda/launch.cuh"
 
 namespace cudasift::gpu {
 namespace {
 
+struct ListArguments {
+  ExtremumList extrema;
+  FurtherAngles further;
+  int output_rows;
+  KeypointList keypoints;
+};
+
 // A block takes one part of the extrema at a time, and a thread writes one extremum's keypoints.
+template <class Table>
 __global__ void __launch_bounds__(kExtremaPerPart)
-    list_keypoints_kernel(ExtremumList extrema, FurtherAngles further, Options options,
-                          int output_rows, KeypointList keypoints) {
+    list_keypoints_kernel(const __grid_constant__ Table table) {
+  const auto [plan, image, block, blocks] = table.share();
+  const auto& [extrema, further, output_rows, keypoints] = image;
+  const Options& options = plan.options;
   follow_previous_kernel();
   const int count = *extrema.count;
   const int parts = count > extrema.capacity ? 0 : ceil_div(count, kExtremaPerPart);
 
-  for (int part = blockIdx.x; part < parts; part += gridDim.x) {
+  for (int part = block; part < parts; part += blocks) {
     const int index = part * kExtremaPerPart + threadIdx.x;
     const OrientedExtremum entry = index < count ? extrema.rows[index] : OrientedExtremum{};
     const int first = part * kExtremaPerPart +
@@ -32,7 +41,7 @@ __global__ void __launch_bounds__(kExtremaPerPart)
     }
   }
 
-  if (blockIdx.x == gridDim.x - 1) {
+  if (block == blocks - 1) {
     const int found = count + sum_of<kExtremaPerPart>(further.surplus_in_part, parts);
     if (threadIdx.x > 0) return;
     *keypoints.counts = found > extrema.capacity
@@ -41,34 +50,48 @@ __global__ void __launch_bounds__(kExtremaPerPart)
   }
 }
 
-// One block drops the keypoints that the cap or the output has no room for.
-__global__ void __launch_bounds__(kSelectThreads) select_kernel(KeypointList keypoints, Keep keep) {
+// A block an image drops the keypoints that the cap or the output has no room for.
+template <class Table>
+__global__ void __launch_bounds__(kSelectThreads)
+    select_kernel(const __grid_constant__ Table table) {
+  const auto [plan, keypoints, block, blocks] = table.share();
   follow_previous_kernel();
   const FeatureCounts counts = *keypoints.counts;
   if (counts.count == 0 || counts.count == counts.found) return;
-  const RankedList list{keypoints.rows, keypoints.rank_words, counts.found, keep};
+  const RankedList list{keypoints.rows, keypoints.rank_words, counts.found, plan.options.keep};
   keep_up_to(list, find_rank(list, counts.count), counts.count);
 }
 
+const ImageKernel<ListArguments> kList{"list keypoints", list_keypoints_kernel,
+                                       list_keypoints_kernel};
+const ImageKernel<KeypointList> kSelect{"select", select_kernel, select_kernel};
+
 }  // namespace
 
-void list_keypoints(const ImageWork& work, int output_rows) {
-  const Options& options = work.plan.options;
-  const DeviceArrays& arrays = work.arrays;
-  const int blocks = std::min(ceil_div(arrays.extrema.capacity, kExtremaPerPart) + 1,
-                              2 * work.card.multiprocessors);
-  launch("list keypoints", list_keypoints_kernel,
-         {dim3(blocks), kExtremaPerPart, 0, work.card.can_chain}, work.stream, arrays.extrema,
-         arrays.further_angles, options, output_rows, arrays.keypoints);
-  if (options.max_features > 0 || output_rows < arrays.extrema.capacity) {
-    launch("select", select_kernel, {1, kSelectThreads, 0, work.card.can_chain}, work.stream,
-           arrays.keypoints, options.keep);
-  }
+void list_keypoints(const Work& work) {
+  const auto blocks = [&](const ImageWork& image) {
+    return std::min(ceil_div(image.arrays.extrema.capacity, kExtremaPerPart) + 1,
+                    share_of(2 * work.card.multiprocessors, image, work));
+  };
+  kList.launch(work, {{}, kExtremaPerPart, 0, work.card.can_chain}, blocks,
+               [](const ImageWork& image) {
+                 const DeviceArrays& arrays = image.arrays;
+                 return ListArguments{arrays.extrema, arrays.further_angles, image.output.capacity,
+                                      arrays.keypoints};
+               });
+  const auto may_drop = [](const ImageWork& image) {
+    return image.plan.options.max_features > 0 ||
+           image.output.capacity < image.arrays.extrema.capacity;
+  };
+  if (std::none_of(work.images.begin(), work.images.end(), may_drop)) return;
+  kSelect.launch(
+      work, {{}, kSelectThreads, 0, work.card.can_chain}, [](const ImageWork&) { return 1; },
+      [](const ImageWork& image) { return image.arrays.keypoints; });
 }
 
 void load_keypoints() {
-  load_kernel(list_keypoints_kernel);
-  load_kernel(select_kernel);
+  kList.load();
+  kSelect.load();
 }
 
 }  // namespace cudasift::gpu

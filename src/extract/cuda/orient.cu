@@ -7,8 +7,7 @@
 #include <algorithm>
 
 #include "extract/cuda/gradients.cuh"
-#include "extract/cuda/kernels.hpp"
-#include "runtime/cuda/launch.cuh"
+#include "extract/cuda/image_table.cuh"
 
 namespace cudasift::gpu {
 namespace {
@@ -143,9 +142,17 @@ __device__ void record_peaks(const Warp& warp, const float* smoothed, float high
   }
 }
 
+struct OrientArguments {
+  float* pyramid;
+  ExtremumList extrema;
+  FurtherAngles further;
+};
+
+template <class Table>
 __global__ void __launch_bounds__(kThreads, kBlocksPerMultiprocessor)
-    orient_kernel(const __grid_constant__ sift::Plan plan, float* pyramid, ExtremumList extrema,
-                  FurtherAngles further) {
+    orient_kernel(const __grid_constant__ Table table) {
+  const auto [plan, image, block, blocks] = table.share();
+  const auto& [pyramid, extrema, further] = image;
   __shared__ Histograms of_warps[kWarps];
   const Warp warp = cg::tiled_partition<kWarpSize>(cg::this_thread_block());
   const int warp_index = uniform(threadIdx.x / kWarpSize);
@@ -155,7 +162,7 @@ __global__ void __launch_bounds__(kThreads, kBlocksPerMultiprocessor)
   follow_previous_kernel();
   const int count = *extrema.count;
   if (count > extrema.capacity) return;
-  for (int index = blockIdx.x * kWarps + warp_index; index < count; index += gridDim.x * kWarps) {
+  for (int index = block * kWarps + warp_index; index < count; index += blocks * kWarps) {
     const sift::Extremum extremum = extrema.rows[index].extremum;
     cast_votes(warp.thread_rank(), {plan, pyramid, extremum}, extremum, histograms);
     warp.sync();
@@ -167,15 +174,20 @@ __global__ void __launch_bounds__(kThreads, kBlocksPerMultiprocessor)
   }
 }
 
+const ImageKernel<OrientArguments> kOrient{"orient", orient_kernel, orient_kernel};
+
 }  // namespace
 
-void orient(const ImageWork& work) {
-  const int blocks = std::min(ceil_div(work.arrays.extrema.capacity, kWarps),
-                              work.card.multiprocessors * kBlocksPerMultiprocessor);
-  launch("orient", orient_kernel, {dim3(blocks), kThreads, 0, work.card.can_chain}, work.stream,
-         work.plan, work.arrays.pyramid, work.arrays.extrema, work.arrays.further_angles);
+void orient(const Work& work) {
+  const auto blocks = [&](const ImageWork& image) {
+    return std::min(ceil_div(image.arrays.extrema.capacity, kWarps),
+                    looping_blocks(kBlocksPerMultiprocessor, image, work));
+  };
+  kOrient.launch(work, {{}, kThreads, 0, work.card.can_chain}, blocks, [](const ImageWork& image) {
+    return OrientArguments{image.arrays.pyramid, image.arrays.extrema, image.arrays.further_angles};
+  });
 }
 
-void load_orient() { load_kernel(orient_kernel); }
+void load_orient() { kOrient.load(); }
 
 }  // namespace cudasift::gpu

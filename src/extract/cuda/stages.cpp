@@ -1,7 +1,5 @@
 #include "extract/stages.hpp"
 
-#include <climits>
-
 #include "extract/cuda/delivery.hpp"
 #include "extract/cuda/kernels.hpp"
 #include "extract/sift/levels.hpp"
@@ -57,31 +55,39 @@ class CudaStages final : public Stages {
     return DeviceArrays(plan, capacity, nullptr).bytes;
   }
 
-  void enqueue_extract(const Job& job, Room room, const FeaturesView& output,
-                       const Call& call) override {
-    const ImageWork work = make_work(job, room, call);
-    detect(work, job, output.capacity);
-    describe(work, work.arrays.listed(), 0, output);
+  void enqueue_extract(const std::vector<PlacedJob>& jobs, const Call& call) override {
+    for (auto first = jobs.begin(); first != jobs.end();) {
+      // As many as the tables of one launch hold.
+      auto end = first + 1;
+      for (int sizes = 1; end != jobs.end() && end - first < kMostImages; ++end) {
+        if (!sift::have_one_size(end[-1].job.plan, end->job.plan) && ++sizes > kMostSizes) break;
+      }
+      Work work = make_work(call);
+      for (; first != end; ++first) add(work, first->job, first->room).output = first->output;
+      detect(work);
+      describe(work);
+    }
   }
 
   void enqueue_describe(const Job& job, Room room, const FeaturesView& features,
                         const Call& call) override {
-    const ImageWork work = make_work(job, room, call);
-    make_pyramid(work, job);
+    const Work work = make_work(job, room, call);
+    make_pyramid(work);
     describe(work, features, 0, {nullptr, features.descriptors, nullptr, features.capacity});
   }
 
   FeatureCounts append_to_host(const Job& job, Room room, Features& features,
                                const Call& call) override {
-    const ImageWork work = make_work(job, room, call);
-    detect(work, job, INT_MAX);
+    Work work = make_work(job, room, call);
+    detect(work);
+    hand_on_base(work, job);
     return delivery_.append_listed(work, job.with_descriptors, features);
   }
 
   FeatureCounts extract_to_device(const Job& job, Room room, const FeaturesAllocator& allocate,
                                   const Call& call) override {
-    const ImageWork work = make_work(job, room, call);
-    detect(work, job, INT_MAX);
+    Work work = make_work(job, room, call);
+    detect(work);
     const FeatureCounts counts = delivery_.allocate_listed(work, job.with_descriptors, allocate);
     call.wait();
     return counts;
@@ -89,53 +95,72 @@ class CudaStages final : public Stages {
 
   void describe_on_host(const Job& job, Room room, const FeaturesView& features,
                         const Call& call) override {
-    const ImageWork work = make_work(job, room, call);
-    make_pyramid(work, job);
+    const Work work = make_work(job, room, call);
+    make_pyramid(work);
+    hand_on_base(work, job);
     delivery_.describe_given(work, features);
   }
 
  private:
-  ImageWork make_work(const Job& job, Room room, const Call& call) const {
+  Work make_work(const Call& call) const {
     Card card = card_;
     card.can_chain = card.can_chain && !call.is_captured();
-    return {card, job.plan, DeviceArrays(job.plan, room.capacity, room.memory), call.stream()};
+    return {card, call.stream(), {}};
   }
 
-  static void make_source(const ImageWork& work, const ImageView& image) {
-    const Range rows = work.plan.source_rows;
-    const ImageView readable =
-        is_on_host(image.memory)
-            ? staged(image, sift::row_bytes(image), rows, work.arrays.staged_image, work.stream)
-            : image;
+  Work make_work(const Job& job, Room room, const Call& call) const {
+    Work work = make_work(call);
+    add(work, job, room);
+    return work;
+  }
+
+  // Starts to copy the job's pixels if they are on the host.
+  static ImageWork& add(Work& work, const Job& job, Room room) {
+    ImageWork& added =
+        work.images.emplace_back(ImageWork{job.plan, {job.plan, room.capacity, room.memory}});
+    const ImageView& image = job.image;
+    const Range rows = job.plan.source_rows;
+    added.mask = job.mask;
+    added.image = is_on_host(image.memory) ? staged(image, sift::row_bytes(image), rows,
+                                                    added.arrays.staged_image, work.stream)
+                                           : image;
     // A stripe's copy lacks some rows, so its levels come from the image itself.
     const bool is_stripe = rows.size() < image.height;
     if (!sift::needs_levels(image) || (is_stripe && image.memory == Memory::host)) {
-      return convert(work, readable, sift::levels_on_host(image), nullptr);
+      added.levels = sift::levels_on_host(image);
+    } else {
+      added.probed = is_stripe ? image : added.image;
     }
-    convert(work, readable, {}, find_levels(work, is_stripe ? image : readable));
+    return added;
   }
 
-  void make_pyramid(const ImageWork& work, const Job& job) const {
-    const sift::Plan& plan = job.plan;
-    make_source(work, job.image);
+  void make_pyramid(const Work& work) const {
+    convert(work);
     build_pyramid(work, filters_, tables_.as<TableEntry>());
+  }
+
+  // A stripe writes its share of the next octave's base.
+  static void hand_on_base(const Work& work, const Job& job) {
     if (job.next_base == nullptr) return;
-    const sift::Plane base = plan.level(work.arrays.pyramid, plan.built.end, 0);
-    const Range rows = plan.next_base_rows();
+    const sift::Plane base = job.plan.level(work.images[0].arrays.pyramid, job.plan.built.end, 0);
+    const Range rows = job.plan.next_base_rows();
     const std::size_t row_bytes = base.width * sizeof(float);
     copy_pitched(job.next_base + std::ptrdiff_t{rows.begin} * base.width, row_bytes,
                  base.row(rows.begin), base.pitch * sizeof(float), row_bytes, rows.size(),
                  work.stream);
   }
 
-  void detect(const ImageWork& work, const Job& job, int output_rows) const {
-    const bool stage_mask = job.mask.data != nullptr && is_on_host(job.mask.memory);
-    make_pyramid(work, job);
-    find_extrema(work, stage_mask ? staged(job.mask, job.mask.width, job.plan.mask_rows(),
-                                           work.arrays.staged_mask, work.stream)
-                                  : job.mask);
-    if (!job.plan.options.upright) orient(work);
-    list_keypoints(work, output_rows);
+  void detect(Work& work) const {
+    make_pyramid(work);
+    // Only now is there room for the masks.
+    for (ImageWork& image : work.images) {
+      if (image.mask.data == nullptr || !is_on_host(image.mask.memory)) continue;
+      image.mask = staged(image.mask, image.mask.width, image.plan.mask_rows(),
+                          image.arrays.staged_mask, work.stream);
+    }
+    find_extrema(work);
+    if (!work.images[0].plan.options.upright) orient(work);
+    list_keypoints(work);
   }
 
   Card card_;

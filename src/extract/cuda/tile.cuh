@@ -35,9 +35,6 @@ inline std::size_t sliced_tile_bytes(const sift::FilterSet& down) {
 }
 
 struct PyramidArguments {
-  sift::Plan plan;
-  TileFilters filters;
-  const TableEntry* entries;
   TileSchedule schedule;
   float* source;  // The arrays, as in DeviceArrays.
   float* pyramid;
@@ -50,9 +47,13 @@ struct PyramidArguments {
 template <bool Sliced>
 class Tile {
  public:
-  __device__ Tile(const PyramidArguments& arguments, const TileTask& task, Rims* shared)
+  __device__ Tile(const sift::Plan& plan, const PyramidArguments& arguments,
+                  const TileFilters& filters, const TableEntry* entries, const TileTask& task,
+                  Rims* shared)
       : arguments_(arguments),
-        plan_(arguments.plan),
+        plan_(plan),
+        filters_(filters),
+        entries_(entries),
         task_(task),
         corner_(sift::tile_corner(plan_, task.tile)),
         octave_(plan_.octaves[corner_.octave]),
@@ -60,7 +61,7 @@ class Tile {
     const sift::Source kind = plan_.source_kind(corner_.octave);
     source_.plane = corner_.octave == plan_.built.begin ? plan_.source(arguments.source)
                                                         : plan_.level(pyramid(), corner_.octave, 0);
-    const sift::FilterSets& sets = arguments.filters.sets;
+    const sift::FilterSets& sets = filters.sets;
     source_.across = make_axis(sets, kind, corner_.x, kSide, source_.plane.width);
     source_.down = make_axis(sets, kind, corner_.y, kSide, source_.plane.height);
     const sift::FilterSet& across = sets[source_.across.filters];
@@ -137,8 +138,8 @@ class Tile {
 
   // Starts to copy a table of weights to `next` in shared memory, and moves `next` past it.
   __device__ Weights open_table(sift::FilterKind kind, TableEntry*& next) const {
-    const FilterTable& table = arguments_.filters.tables[kind];
-    const TableEntry* entries = arguments_.entries + table.first;
+    const FilterTable& table = filters_.tables[kind];
+    const TableEntry* entries = entries_ + table.first;
     if (!Sliced) {
 #pragma unroll 1
       for (int i = 2 * threadIdx.x; i < table.size; i += 2 * kTileThreads) {
@@ -151,8 +152,8 @@ class Tile {
   }
 
   __device__ Patches filter(int level) const {
-    LevelBands bands = arguments_.filters.tables[source_.across.filters].levels[level];
-    bands.down = arguments_.filters.tables[source_.down.filters].levels[level].down;
+    LevelBands bands = filters_.tables[source_.across.filters].levels[level];
+    bands.down = filters_.tables[source_.down.filters].levels[level].down;
     StripFilter strip;
     const int width = kBlock * (bands.across.blocks - blocks_left_out_);
     int done = 0;
@@ -251,6 +252,8 @@ class Tile {
 
   const PyramidArguments& arguments_;
   const sift::Plan& plan_;
+  const TileFilters& filters_;
+  const TableEntry* entries_;
   const TileTask task_;
   const sift::Site corner_;
   const sift::Octave& octave_;

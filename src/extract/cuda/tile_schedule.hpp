@@ -22,6 +22,7 @@ struct TileTask {
 
 class TileSchedule {
  public:
+  TileSchedule() = default;
   /// `slots` blocks run at once.
   TileSchedule(const sift::Plan& plan, int slots) : tiles_(plan.tile_count) {
     const auto first_tile = [&](int octave) { return plan.octaves[octave].first_tile; };
@@ -53,10 +54,10 @@ class TileSchedule {
     return first_narrow_ + (with_base_ - first_narrow_) * kBlocksPerTile;
   }
 
-  int tiles_;
-  int with_base_;     // How many tiles have a next octave to make a base for.
-  int first_split_;   // From this tile on, the base comes early and the levels late.
-  int first_narrow_;  // From this tile on, four blocks share the base, which is quicker.
+  int tiles_ = 0;
+  int with_base_ = 0;     // How many tiles have a next octave to make a base for.
+  int first_split_ = 0;   // From this tile on, the base comes early and the levels late.
+  int first_narrow_ = 0;  // From this tile on, four blocks share the base, which is quicker.
 };
 
 }  // namespace cudasift::gpu

@@ -51,7 +51,7 @@ class PixelReader {
   using Value =
       std::conditional_t<std::is_integral_v<Sample> && sizeof(Sample) == 4, double, float>;
 
-  explicit PixelReader(const ImageView& image)
+  CUDASIFT_HD explicit PixelReader(const ImageView& image)
       : data_(static_cast<const std::byte*>(image.data)),
         pitch_(image.pitch),
         blue_first_(image.channels == Channels::bgr || image.channels == Channels::bgra) {}
@@ -93,7 +93,7 @@ class PixelReader {
 
 /// Calls `body` with the PixelReader for the image's type.
 template <class Body>
-auto with_pixel_reader(const ImageView& image, Body body) {
+CUDASIFT_HD auto with_pixel_reader(const ImageView& image, Body body) {
   return with_sample_type(image.depth, [&](auto sample) {
     using Sample = decltype(sample);
     const int channels = channel_count(image.channels);

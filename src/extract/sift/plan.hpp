@@ -49,6 +49,7 @@ struct Octave {
 /// The work on a whole image, or on a part of it. A part keeps the whole's coordinates and tiles,
 /// so it computes the same bits.
 struct Plan {
+  Plan() = default;
   Plan(const Options& extractor_options, int image_width, int image_height);
 
   /// The part that is this octave and all later ones.
@@ -58,12 +59,12 @@ struct Plan {
   Plan stripe(int octave, Range rows, int margin) const;
 
   Options options;
-  int width;
-  int height;
+  int width = 0;
+  int height = 0;
   int octave_count = 0;
   Octave octaves[kMaxOctaves] = {};
   /// A pixel no further than this from zero is never a candidate.
-  float candidate_threshold;
+  float candidate_threshold = 0;
 
   Range built = {};             ///< The octaves that are built. The next one gets only its base.
   Range owned = {0, kAllRows};  ///< The rows whose features count.
@@ -115,6 +116,10 @@ struct Plan {
   }
   void lay_out();
 };
+
+inline bool have_one_size(const Plan& a, const Plan& b) {
+  return a.width == b.width && a.height == b.height;
+}
 
 /// The features a pixel that a reservation has room for, unless the caller says otherwise.
 inline constexpr double kDefaultDensity = 0.05;
