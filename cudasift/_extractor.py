@@ -9,7 +9,7 @@ from ._core import DESCRIPTOR_BYTES, KEYPOINT_WORDS, OCTAVE_WORD
 from ._features import Features, PaddedFeatures, from_bytes, from_rows, padded_bytes
 from ._inputs import Frame, ImageOptions, frame, has_channels_first
 from ._options import SiftOptions, filled, parse_device, require_on
-from ._places import Array, Place, common, locate, to_numpy
+from ._places import HOST, Array, Place, common, locate, to_numpy
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -41,6 +41,21 @@ class Extractor:
     ) -> Features:
         """Every feature that lies on a non-zero pixel of `mask`. Waits for the current stream."""
         return self._wait_for(frame(image, mask, options), described=True)
+
+    def extract_batch(
+        self,
+        images: Array | Sequence[Array],
+        masks: Array | Sequence[Array | None] | None = None,
+        **options: Unpack[ImageOptions],
+    ) -> list[Features]:
+        """The result of `extract` for each image in host memory. Small ones share their launches.
+
+        The images and masks are as for `extract_async`, which takes those on a GPU.
+        """
+        frames, views = _batch_views(images, masks, options)
+        for inputs in frames:
+            require_on("cpu", inputs.place)
+        return [from_rows(HOST, *result) for result in self._core.extract_batch(views)]
 
     def detect(
         self,

@@ -16,6 +16,7 @@ Json measure_crops(const BenchSetup& setup, const Sample& source, const char* na
   std::vector<DeviceFeatures> outputs;
   std::vector<BatchEntry> batch;
   std::vector<ImageSize> sizes;
+  std::vector<Sample> on_host;
   for (std::size_t row = 0; row < kSide; ++row) {
     std::vector<cv::Mat> crops;
     for (std::size_t column = 0; column < kSide; ++column) {
@@ -30,6 +31,7 @@ Json measure_crops(const BenchSetup& setup, const Sample& source, const char* na
           {relocated(crop.view(), pixels.emplace_back(copy_to(crop.pixels, setup.device))),
            {},
            outputs.emplace_back(static_cast<int>(kRoomPerPixel * size.area()), setup.device)});
+      on_host.push_back(crop);
       sizes.push_back({size.width, size.height});
     }
     cv::hconcat(crops, rows[row]);
@@ -54,6 +56,9 @@ Json measure_crops(const BenchSetup& setup, const Sample& source, const char* na
     for (const BatchEntry& entry : batch)
       extractor.extract_async(entry.image, entry.output, stream);
   });
+  std::vector<ImageView> views(kCrops);
+  std::transform(on_host.begin(), on_host.end(), views.begin(), std::mem_fn(&Sample::view));
+  row["waiting_ms"] = time_each([&] { extractor.extract_batch(views); });
   const auto features = static_cast<int>(extractor.detect(mosaic.view()).size());
   row["mosaic_ms"] = time_on_device(setup, mosaic, {}, features) / kCrops;
   return row;
@@ -77,7 +82,8 @@ void print_batches(const Json& rows) {
     print_table({{"crops", "crops"},
                  {"batch_ms", "batch", 4},
                  {"loop_ms", "one by one", 4},
-                 {"mosaic_ms", "mosaic", 4}},
+                 {"mosaic_ms", "mosaic", 4},
+                 {"waiting_ms", "waiting", 4}},
                 row["batches"]);
   }
 }

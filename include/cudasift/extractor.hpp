@@ -63,6 +63,12 @@ class CUDASIFT_API Extractor {
   Features extract(const ImageView& image, Stream stream = nullptr);
   Features extract(const ImageView& image, const MaskView& mask, Stream stream = nullptr);
 
+  /// The result of `extract` for each image. Small images share their launches. `masks` is empty,
+  /// or has one for each.
+  std::vector<Features> extract_batch(const std::vector<ImageView>& images,
+                                      const std::vector<MaskView>& masks = {},
+                                      Stream stream = nullptr);
+
   /// The keypoints of `extract`, without descriptors.
   std::vector<Keypoint> detect(const ImageView& image, Stream stream = nullptr);
   std::vector<Keypoint> detect(const ImageView& image, const MaskView& mask,

@@ -4,7 +4,6 @@
 #include <utility>
 
 #include "base/require.hpp"
-#include "extract/batch.hpp"
 #include "extract/sift/select.hpp"
 #include "extract/stripes.hpp"
 #include "extract/upload.hpp"
@@ -207,6 +206,70 @@ Features BoundedExtractor::extract(Job job, Stream stream, const OfferRound& off
   Features features;
   retry_overflows(job, offer != nullptr, call,
                   [&](const Schedule& schedule) { features = run(schedule, call, offer); });
+  return features;
+}
+
+// The kernels write straight to pinned memory. An image that overflows is left without a result.
+void BoundedExtractor::extract_load(const std::vector<Job>& jobs, const Load& load,
+                                    const Call& call,
+                                    std::vector<std::optional<Features>>& results) {
+  std::vector<PlacedJob> placed;
+  const auto place = [&](void* memory, void* host_memory) {
+    Arena rooms(memory);
+    Arena outputs(host_memory);
+    placed.clear();
+    for (const std::size_t index : load.images) {
+      const int rows = sift::capacity_for(jobs[index].plan);
+      placed.push_back({jobs[index],
+                        {rooms.take<std::byte>(workspace_bytes(jobs[index].plan, rows)), rows},
+                        {outputs.take<Keypoint>(rows), outputs.take<Descriptor>(rows),
+                         outputs.take<FeatureCounts>(1), rows}});
+    }
+    return outputs.used();
+  };
+  void* const host_memory = workspace_.results_for(place(nullptr, nullptr));
+  place(workspace_.room_for(load.bytes), host_memory);
+  stages_->enqueue_extract(placed, call);
+  call.wait();
+  for (std::size_t index = 0; index < placed.size(); ++index) {
+    const FeaturesView& output = placed[index].output;
+    if (output.counts->status != Status::complete) continue;
+    const int count = output.counts->count;
+    results[load.images[index]] = {{output.keypoints, output.keypoints + count},
+                                   {output.descriptors, output.descriptors + count}};
+  }
+}
+
+std::vector<Features> BoundedExtractor::extract_batch(std::vector<Job> jobs, Stream stream) {
+  // This fills the card, and keeps the pinned memory for the results to some tens of megabytes.
+  constexpr std::size_t kLoadBytes = std::size_t{512} << 20;
+  Call call(workspace_, "cudasift extract_batch", stream);
+  std::vector<const Plan*> plans(jobs.size());
+  for (std::size_t index = 0; index < jobs.size(); ++index) {
+    locate_pixels(jobs[index], call);
+    plans[index] = &jobs[index].plan;
+  }
+  std::vector<std::optional<Features>> results(jobs.size());
+  const auto extract_loads = [&] {
+    const auto measure = [&](const Plan& plan) {
+      return workspace_bytes(plan, sift::capacity_for(plan));
+    };
+    const std::size_t limit =
+        std::min(kLoadBytes, workspace_.obtainable_bytes(options_.memory_limit));
+    for (const Load& load : pack_batch(plans, limit, measure)) {
+      if (load.images.size() > 1) extract_load(jobs, load, call, results);
+    }
+  };
+  try {
+    if (device().is_cuda()) call.run_waiting(extract_loads);
+  } catch (const OutOfMemory&) {
+    // One image at a time needs less, and can work in stripes.
+  }
+
+  std::vector<Features> features(jobs.size());
+  for (std::size_t index = 0; index < jobs.size(); ++index) {
+    features[index] = results[index] ? std::move(*results[index]) : extract(jobs[index], stream);
+  }
   return features;
 }
 

@@ -3,8 +3,10 @@
 #include <cstddef>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <vector>
 
+#include "extract/batch.hpp"
 #include "extract/schedule.hpp"
 
 namespace cudasift {
@@ -37,6 +39,7 @@ class BoundedExtractor {
   void describe_async(Job job, const FeaturesView& features, Stream stream);
   /// With `offer`, the job's pixels and mask must be in host memory.
   Features extract(Job job, Stream stream, const OfferRound& offer = {});
+  std::vector<Features> extract_batch(std::vector<Job> jobs, Stream stream);
   void extract_into(Job job, const FeaturesAllocator& allocate, Stream stream);
   std::vector<Descriptor> describe(Job job, const std::vector<Keypoint>& keypoints, Stream stream);
   void describe_into(const Job& job, const FeaturesView& features, Stream stream);
@@ -51,6 +54,8 @@ class BoundedExtractor {
   void retry_overflows(const Job& job, bool is_shared, Call& call, const Attempt& attempt);
   void require_room(const Part& part, const FeatureCounts& counts);
   Features run(const Schedule& schedule, const Call& call, const OfferRound& offer);
+  void extract_load(const std::vector<Job>& jobs, const Load& load, const Call& call,
+                    std::vector<std::optional<Features>>& results);
   bool is_reserved(const sift::Plan& plan) const;
   Room reserved_room(const sift::Plan& plan) const;
 

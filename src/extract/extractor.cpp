@@ -14,6 +14,16 @@ int checked_capacity(const sift::Plan& plan, int capacity) {
   return capacity > 0 ? capacity : sift::capacity_for(plan);
 }
 
+void add_job(std::vector<Job>& jobs, const Options& options, const ImageView& image,
+             const MaskView& mask, std::size_t batch_size) {
+  try {
+    jobs.push_back(make_job(options, image, mask));
+  } catch (const InvalidArgument& error) {
+    if (batch_size == 1) throw;
+    throw InvalidArgument(concat("entry ", jobs.size(), " of the batch: ", error.what()));
+  }
+}
+
 }  // namespace
 
 struct Extractor::State : BoundedExtractor {
@@ -62,6 +72,17 @@ Features Extractor::extract(const ImageView& image, Stream stream) {
 
 Features Extractor::extract(const ImageView& image, const MaskView& mask, Stream stream) {
   return state_->extract(make_job(options(), image, mask), stream);
+}
+
+std::vector<Features> Extractor::extract_batch(const std::vector<ImageView>& images,
+                                               const std::vector<MaskView>& masks, Stream stream) {
+  require(masks.empty() || masks.size() == images.size(), "the batch has ", images.size(),
+          " images and ", masks.size(), " masks");
+  std::vector<Job> jobs;
+  jobs.reserve(images.size());
+  for (const ImageView& image : images)
+    add_job(jobs, options(), image, masks.empty() ? MaskView() : masks[jobs.size()], images.size());
+  return state_->extract_batch(std::move(jobs), stream);
 }
 
 std::vector<Keypoint> Extractor::detect(const ImageView& image, Stream stream) {
@@ -120,12 +141,7 @@ void Extractor::extract_batch_async(const std::vector<BatchEntry>& batch, Stream
   jobs.reserve(batch.size());
   outputs.reserve(batch.size());
   for (const auto& [image, mask, output] : batch) {
-    try {
-      jobs.push_back(make_job(options(), image, mask));
-    } catch (const InvalidArgument& error) {
-      if (batch.size() == 1) throw;
-      throw InvalidArgument(concat("entry ", jobs.size(), " of the batch: ", error.what()));
-    }
+    add_job(jobs, options(), image, mask, batch.size());
     outputs.push_back(output);
   }
   state_->extract_async(std::move(jobs), outputs, stream);

@@ -39,6 +39,22 @@ FeatureMatrices extract(HeldExtractor& self, const ImageView& image, const MaskV
   return matrices(*features, owner);
 }
 
+std::vector<FeatureMatrices> extract_batch(HeldExtractor& self, const Batch& batch) {
+  std::vector<ImageView> images;
+  std::vector<MaskView> masks;
+  for (const auto& [image, mask] : batch) {
+    images.push_back(image);
+    masks.push_back(mask);
+  }
+  std::vector<FeatureMatrices> results;
+  for (Features& each :
+       self.use([&](Extractor& extractor) { return extractor.extract_batch(images, masks); })) {
+    const auto [features, owner] = adopt(std::move(each));
+    results.push_back(matrices(*features, owner));
+  }
+  return results;
+}
+
 // `allocate(count)` gives the addresses of the caller's keypoints and descriptors.
 void extract_into(HeldExtractor& self, const ImageView& image, const MaskView& mask, bool described,
                   const std::function<std::pair<Address, Address>(int)>& allocate, Address stream) {
@@ -181,6 +197,7 @@ void bind_extractor(nb::module_& module) {
       .def(nb::init<const Options&, Device>())
       .def("reserve", &reserve)
       .def("extract", &extract)
+      .def("extract_batch", &extract_batch)
       .def("extract_into", &extract_into)
       .def("extract_async", &extract_async)
       .def("describe", &describe)

@@ -111,6 +111,29 @@ TEST_P(Batches, EachImageHasItsOwnStatus) {
   EXPECT_EQ(batch.outputs[2].counts().status, Status::truncated);
 }
 
+TEST_P(Batches, TheWaitingCallDropsNothingWhateverOverflowsOrNeedsStripes) {
+  const std::vector<cv::Mat> pixels{blurred_noise({90, 70}), dot_grid(),
+                                    blurred_noise({200, 1500}, 2, 3), blurred_noise({90, 70}, 3),
+                                    cv::Mat1b(1, 1, 9)};
+  const cv::Mat mask = pixels[3] > 128;
+  std::vector<ImageView> images;
+  for (const cv::Mat& image : pixels) images.push_back(image_view(image));
+  const std::vector<MaskView> masks{mask_view(mask), {}, {}, {}, {}};
+  const std::size_t half = Extractor({}, device()).workspace_bytes(200, 1500) / 2;
+  for (const Options& options : {Options(), options_with(&Options::memory_limit, half),
+                                 options_with(&Options::max_features, 9)}) {
+    Extractor extractor(options, device());
+    const std::vector<Features> results = extractor.extract_batch(images, masks);
+    ASSERT_EQ(results.size(), images.size());
+    for (std::size_t index = 0; index < images.size(); ++index) {
+      EXPECT_TRUE(same_bytes(results[index], extractor.extract(images[index], masks[index])))
+          << index;
+    }
+    EXPECT_THAT([&] { extractor.extract_batch(images, {masks[0]}); },
+                throws_naming("5 images and 1 masks"));
+  }
+}
+
 TEST_P(Batches, ABadEntryIsNamedAndNothingIsDone) {
   Batch batch(device());
   for (const int seed : {1, 2}) batch.add(blurred_noise({64, 64}, seed));

@@ -78,5 +78,18 @@ TEST(BenchCommand, NamesAMissingImage) {
   EXPECT_TRUE(fails_in_one_line(run_program({"bench", "absent.png"}), {"absent.png"}));
 }
 
+TEST_P(BenchOn, SlowReportsBatches) {
+  const Outcome outcome =
+      run_program({"bench", "--only=batches", "--json", "--runs=1", "--seconds=0", "--no-doubling",
+                   "--max-features=9", "--device", GetParam()});
+  ASSERT_EQ(outcome.status, 0) << outcome.err;
+  const nlohmann::json rows = nlohmann::json::parse(outcome.out)["batches"][0]["batches"];
+  EXPECT_EQ(rows.size(), 5);
+  for (const nlohmann::json& row : rows) {
+    for (const char* key : {"batch_ms", "loop_ms", "mosaic_ms", "waiting_ms"})
+      EXPECT_GT(row.at(key), 0) << key;
+  }
+}
+
 }  // namespace
 }  // namespace cudasift::test

@@ -261,3 +261,11 @@ def test_reversed_channels_are_read_in_place(image):
     )
     assert_same(batch[0].trim(), cudasift.extract(bgr, channels="bgr", device="cpu"))
     assert batch[1].count == 0
+
+
+def test_the_waiting_batch_gives_each_lone_result(device, image):
+    extractor = cudasift.Extractor(device)
+    stack, mask = np.stack([image, image[::-1], 0 * image]), image > 100
+    for images, masks in [(stack, mask), ([image[:90], image.T], None)]:
+        for features, each in zip(extractor.extract_batch(images, masks), images, strict=True):
+            assert_same(features, extractor.extract(each, masks))
