@@ -1,5 +1,8 @@
-// All octaves in one launch, a tile a block. CUDA may start blocks in any order, so each takes the
-// next task by a ticket. It then waits only for earlier tasks, whose blocks are already running.
+// All octaves in one launch, a tile a block. A task waits only for its image's earlier tasks.
+//
+// For a lone image, a block's number is its task. That assumes that blocks start in order, as they
+// do in practice and as CUB's scan relies on, although CUDA does not promise it. A batch takes
+// tasks by a ticket, which needs no such order, but which would slow a lone image down.
 
 #include <algorithm>
 #include <cstdlib>
@@ -13,6 +16,17 @@ namespace {
 // With any more, the registers would spill.
 constexpr int kBlocksPerMultiprocessor = 3;
 
+// The block's place among those that have begun. `scratch` is shared memory, free again afterwards.
+__device__ int take_ticket(int* counter, void* scratch) {
+  int& ticket = *static_cast<int*>(scratch);
+  follow_previous_kernel();
+  if (threadIdx.x == 0) ticket = atomicAdd(counter, 1);
+  __syncthreads();
+  const int place = uniform(ticket);
+  __syncthreads();
+  return place;
+}
+
 template <bool Sliced, class Table>
 __global__ void __launch_bounds__(kTileThreads, Sliced ? 1 : kBlocksPerMultiprocessor)
     pyramid_kernel(const __grid_constant__ Table table, const __grid_constant__ TileFilters filters,
@@ -21,12 +35,9 @@ __global__ void __launch_bounds__(kTileThreads, Sliced ? 1 : kBlocksPerMultiproc
   // Images take turns, so that one's later octaves need not wait for its first with the card idle.
   const Share<PyramidArguments> share = table.share(BlockOrder::interleaved);
   const PyramidArguments& arguments = share.image;
-  follow_previous_kernel();
-  int& ticket = *reinterpret_cast<int*>(shared);
-  if (threadIdx.x == 0) ticket = atomicAdd(arguments.next_task, 1);
-  __syncthreads();
-  const TileTask task = arguments.schedule[uniform(ticket)];
-  __syncthreads();  // The tile takes over the ticket's memory.
+  constexpr bool kIsLone = std::is_same_v<Table, LoneTable<PyramidArguments>>;
+  const TileTask task =
+      arguments.schedule[kIsLone ? share.block : take_ticket(arguments.next_task, shared)];
   Tile<Sliced>(share.plan, arguments, filters, entries, task, shared).build();
 }
 

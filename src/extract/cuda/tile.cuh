@@ -89,6 +89,7 @@ class Tile {
   }
 
   __device__ void build() {
+    follow_previous_kernel();
     if (corner_.octave > plan_.built.begin) wait_for_base();
     if (!Sliced) source_.load(0, input_);
     offset_ = source_.offset();
