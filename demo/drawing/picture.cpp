@@ -3,6 +3,7 @@
 #include <opencv2/imgcodecs.hpp>
 
 #include "base/depth.hpp"
+#include "extract/sift/grey.hpp"
 #include "io/output_file.hpp"
 
 namespace cudasift::demo {
@@ -16,9 +17,7 @@ cv::Mat as_matrix(const ImageView& image) {
       std::copy_n(first, floats.total(), floats.ptr<float>());
       return floats;
     } else {
-      const int channels = image.channels == Channels::grey  ? 1
-                           : image.channels < Channels::bgra ? 3
-                                                             : 4;
+      const int channels = sift::channel_count(image.channels);
       return cv::Mat(image.height, image.width, CV_MAKETYPE(cv::DataType<Sample>::depth, channels),
                      const_cast<Sample*>(first), image.pitch);
     }

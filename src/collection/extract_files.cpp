@@ -8,6 +8,7 @@
 #include "collection/image_run.hpp"
 #include "collection/journal.hpp"
 #include "io/output_file.hpp"
+#include "io/pixel_request.hpp"
 
 namespace cudasift {
 namespace {
@@ -56,9 +57,7 @@ class FolderWriter {
  private:
   Features extract(const FileRequest& request, std::optional<Image> decoded) {
     if (!decoded) return run_.dispatcher().extract(request);
-    const Request pixels{decoded->view(request.white_level, request.black_level),
-                         decoded->mask_with(request.mask), nullptr, request.detect_only};
-    return run_.dispatcher().submit(pixels).get();
+    return run_.dispatcher().submit(io::pixel_request(request, *decoded)).get();
   }
 
   // The files of one picture, or those in the folder of a stack.
@@ -96,7 +95,7 @@ class FolderWriter {
     write_features(page.result, features, !output_.detect_only);
     if (!output_.draw) return page;
     page.picture = stem.native() + kPictureSuffix;
-    output_.draw(Pixels(request).view, features, page.picture);
+    output_.draw(Pixels(request).views.image, features, page.picture);
     return page;
   }
 

@@ -5,6 +5,7 @@
 #include "io/diagnosis.hpp"
 #include "io/formats.hpp"
 #include "io/output_file.hpp"
+#include "io/pixel_request.hpp"
 #include "runtime/thread_pool.hpp"
 
 namespace cudasift::collection {
@@ -34,13 +35,12 @@ Progress& or_silent(Progress* progress) {
 
 Pixels::Pixels(const FileRequest& request)
     : image(std::get<ImageFile>(request.file).decode(request.page, request.turn)),
-      view(image.view(request.white_level, request.black_level)),
-      mask(image.mask_with(request.mask)) {}
+      views(io::pixel_request(request, image)) {}
 
 PageOutcome outcome_of(const FileRequest& request, const Features& features) {
   if (features.size() > 0) return {features.size(), "", {}, {}};
   const Pixels pixels(request);
-  return {0, io::why_no_features(pixels.view, pixels.mask), {}, {}};
+  return {0, io::why_no_features(pixels.views.image, pixels.views.mask), {}, {}};
 }
 
 ImageRun::ImageRun(const FileExtraction& extraction, Progress& progress)

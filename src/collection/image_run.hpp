@@ -27,8 +27,7 @@ struct Pixels {
   explicit Pixels(const FileRequest& request);
 
   Image image;
-  ImageView view;
-  MaskView mask;
+  Request views;
 };
 
 /// Counts the features, and finds out why if there are none.

@@ -7,6 +7,7 @@
 #include "dispatch/shared_budget.hpp"
 #include "io/card_decoder.hpp"
 #include "io/formats.hpp"
+#include "io/pixel_request.hpp"
 
 namespace cudasift {
 namespace {
@@ -78,18 +79,12 @@ struct FileDispatcher::Files {
     return best;
   }
 
-  Features extract_pixels(const ImageView& pixels, const MaskView& mask, const FileRequest& request,
-                          Stream stream = nullptr) {
-    return dispatcher.submit(Request{pixels, mask, nullptr, request.detect_only}, stream).get();
-  }
-
   std::optional<Features> extract_on(Card& card, const ImageFile& file,
                                      const FileRequest& request) {
-    const auto extract_luma = [&](ImageView luma, Stream stream) {
-      const ImageView levels = Image().view(request.white_level, request.black_level);
-      luma.white_level = levels.white_level;
-      luma.black_level = levels.black_level;
-      return extract_pixels(luma, request.mask, request, stream);
+    const auto extract_luma = [&](const ImageView& luma, Stream stream) {
+      const ImageView pixels = io::with_levels(luma, request.white_level, request.black_level);
+      return dispatcher.submit(Request{pixels, request.mask, nullptr, request.detect_only}, stream)
+          .get();
     };
     std::optional<Features> features;
     ++card.files_in_flight;
@@ -122,8 +117,7 @@ struct FileDispatcher::Files {
       cpu_turns.use(1, [&](bool& /*turn*/) {
         if (suits_cards && free_card() != nullptr) return;  // It has started while this one waited.
         Image image = file.decode(request.page, request.turn);
-        features = extract_pixels(image.view(request.white_level, request.black_level),
-                                  image.mask_with(request.mask), request);
+        features = dispatcher.submit(io::pixel_request(request, image)).get();
       });
     }
     return std::move(*features);

@@ -3,8 +3,9 @@
 
 #include <libheif/heif.h>
 
+#include "base/luma.hpp"
 #include "io/decoder.hpp"
-#include "io/luma.hpp"
+#include "io/opacity.hpp"
 #include "io/orientation.hpp"
 
 namespace cudasift::io {

@@ -1,14 +1,12 @@
 #include <cudasift/image_file.hpp>
 
 #include "base/require.hpp"
+#include "io/pixel_request.hpp"
 
 namespace cudasift {
 
 ImageView Image::view(float white_level, float black_level) const noexcept {
-  const bool is_for_deeper_files = white_level > UINT8_MAX || black_level >= UINT8_MAX;
-  if (depth_ == Depth::u8 && is_for_deeper_files) white_level = black_level = 0;
-  return {pixels_.get(),  width_,      height_,      0,          depth_,
-          Channels::grey, white_level, Memory::host, black_level};
+  return io::with_levels({pixels_.get(), width_, height_, 0, depth_}, white_level, black_level);
 }
 
 MaskView Image::mask_with(const MaskView& mask) {

@@ -3,6 +3,7 @@
 #include <cstdio>
 
 #include "io/decoder.hpp"
+#include "io/file_error.hpp"
 #include "io/formats.hpp"
 #include "io/holes.hpp"
 #include "io/metadata.hpp"
@@ -12,19 +13,6 @@ namespace cudasift {
 namespace {
 
 namespace fs = std::filesystem;
-
-template <class Work>
-auto blaming(const fs::path& name, Work work) {
-  try {
-    return work();
-  } catch (const std::bad_alloc&) {
-    throw FileError(name, "there is not enough memory to read it");
-  } catch (const std::system_error& error) {
-    throw FileError(name, error.code().message());
-  } catch (const std::exception& error) {
-    throw FileError(name, error.what());
-  }
-}
 
 std::vector<std::uint8_t> read_bytes(const fs::path& path) {
   // Opening a pipe would block.
@@ -71,11 +59,11 @@ struct ImageFile::Contents {
 };
 
 ImageFile::ImageFile(const fs::path& path)
-    : ImageFile(blaming(path, [&] { return read_bytes(path); }), path) {}
+    : ImageFile(io::naming_file(path, [&] { return read_bytes(path); }), path) {}
 
 ImageFile::ImageFile(std::vector<std::uint8_t> bytes, std::string name) {
   auto contents = std::make_shared<Contents>(Contents{std::move(bytes), std::move(name), nullptr});
-  contents->decoder = blaming(contents->name, [&] {
+  contents->decoder = io::naming_file(contents->name, [&] {
     return io::open_decoder(io::as_chars(contents->bytes.data(), contents->bytes.size()),
                             contents->name);
   });
@@ -89,13 +77,13 @@ const std::vector<std::uint8_t>& ImageFile::bytes() const noexcept { return cont
 int ImageFile::pages() const noexcept { return contents_->decoder->pages(); }
 
 ImageMetadata ImageFile::metadata(int page) const {
-  return blaming(name(), [&] {
+  return io::naming_file(name(), [&] {
     return io::interpret(contents_->decoder->describe(checked_page(page, pages())));
   });
 }
 
 Image ImageFile::decode(std::optional<int> page, Turn turn) const {
-  return blaming(name(), [&] {
+  return io::naming_file(name(), [&] {
     io::Picture picture = picture_of(*contents_->decoder, checked_page(page, pages()), turn);
     io::fill_holes(picture);
     return to_image(std::move(picture.grey), std::move(picture.alpha));
@@ -103,7 +91,7 @@ Image ImageFile::decode(std::optional<int> page, Turn turn) const {
 }
 
 Image ImageFile::decode_mask(Turn turn) const {
-  return blaming(name(), [&] {
+  return io::naming_file(name(), [&] {
     if (pages() > 1) throw Error("a mask must have one page, not " + std::to_string(pages()));
     return to_image(io::to_mask(picture_of(*contents_->decoder, 0, turn)));
   });

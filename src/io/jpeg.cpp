@@ -7,9 +7,9 @@
 
 #include <jerror.h>
 
+#include "base/luma.hpp"
 #include "io/decoder.hpp"
 #include "io/jpeg_scan.hpp"
-#include "io/luma.hpp"
 
 namespace cudasift::io {
 namespace {

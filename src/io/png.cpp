@@ -7,7 +7,7 @@
 #include <png.h>
 
 #include "io/decoder.hpp"
-#include "io/luma.hpp"
+#include "io/opacity.hpp"
 #include "io/text.hpp"
 
 namespace cudasift::io {

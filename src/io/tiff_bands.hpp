@@ -7,7 +7,8 @@
 #include <optional>
 #include <vector>
 
-#include "io/luma.hpp"
+#include "base/luma.hpp"
+#include "io/opacity.hpp"
 #include "io/tiff_file.hpp"
 #include "io/tiff_samples.hpp"
 

@@ -1,8 +1,8 @@
 #include <webp/decode.h>
 #include <webp/demux.h>
 
+#include "base/luma.hpp"
 #include "io/decoder.hpp"
-#include "io/luma.hpp"
 
 namespace cudasift::io {
 namespace {

@@ -84,6 +84,13 @@ TEST(Formats, SampleFilesKeepTheirPixels) {
   EXPECT_GT(count, 10);
 }
 
+TEST(Formats, HeicIsReadAtItsOwnDepth) {
+  if (!can_write_heic()) GTEST_SKIP() << "libheif has no HEVC encoder";
+  EXPECT_TRUE(same(read(avif({scene()}, {8, 1, "", "", true})), scene(), 6));
+  EXPECT_TRUE(
+      same(read(avif({scene()}, {10, 1, "", "", true})), scaled(scene(), CV_16U, 256), 6 * 256));
+}
+
 TEST(Formats, AvifIsReadAtItsOwnDepth) {
   EXPECT_TRUE(same(read(avif({scene()})), scene(), 6));
   EXPECT_TRUE(same(read(avif({scene()}, {12})), scaled(scene(), CV_16U, 256), 6 * 256));

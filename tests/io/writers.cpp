@@ -195,11 +195,17 @@ std::string webp(const std::vector<cv::Mat>& frames, const std::string& exif,
   return bytes;
 }
 
+bool can_write_heic() {
+  heif_init(nullptr);
+  return heif_have_encoder_for_format(heif_compression_HEVC) != 0;
+}
+
 std::string avif(const std::vector<cv::Mat>& pages, const AvifOptions& options) {
   heif_init(nullptr);
   heif_context* context = heif_context_alloc();
   heif_encoder* encoder = nullptr;
-  CV_Assert(heif_context_get_encoder_for_format(context, heif_compression_AV1, &encoder).code == 0);
+  const auto format = options.is_heic ? heif_compression_HEVC : heif_compression_AV1;
+  CV_Assert(heif_context_get_encoder_for_format(context, format, &encoder).code == 0);
   heif_encoder_set_lossy_quality(encoder, 98);
   heif_encoder_set_parameter_integer(encoder, "speed", 9);
   heif_encoding_options* encoding = heif_encoding_options_alloc();
@@ -217,7 +223,7 @@ std::string avif(const std::vector<cv::Mat>& pages, const AvifOptions& options) 
     if (planes.size() > 1) add_avif_plane(image, heif_channel_Alpha, planes[1], options.bits);
     heif_image_handle* handle = nullptr;
     CV_Assert(heif_context_encode_image(context, image, encoder, encoding, &handle).code == 0);
-    const auto& [bits, orientation, exif, xmp] = options;
+    const auto& [bits, orientation, exif, xmp, is_heic] = options;
     if (!exif.empty()) heif_context_add_exif_metadata(context, handle, exif.data(), exif.size());
     if (!xmp.empty()) heif_context_add_XMP_metadata(context, handle, xmp.data(), xmp.size());
     heif_image_handle_release(handle);

@@ -41,7 +41,10 @@ struct AvifOptions {
   int orientation = 1;
   std::string exif = "";
   std::string xmp = "";
+  bool is_heic = false;  ///< The same container around HEVC, as phones save it.
 };
+/// Whether libheif has an encoder for that.
+bool can_write_heic();
 /// From 8-bit grey, or grey and alpha.
 std::string avif(const std::vector<cv::Mat>& pages, const AvifOptions& options = {});
 

@@ -12,6 +12,7 @@
 
 #include "base/depth.hpp"
 #include "base/fast_math.hpp"
+#include "base/luma.hpp"
 
 namespace cudasift::sift {
 
@@ -63,7 +64,7 @@ class PixelReader {
       return first;
     } else {
       const Sample third = sample(pixel, 2);
-      return luma(blue_first_ ? third : first, sample(pixel, 1), blue_first_ ? first : third);
+      return luma<15>(blue_first_ ? third : first, sample(pixel, 1), blue_first_ ? first : third);
     }
   }
 
@@ -73,17 +74,6 @@ class PixelReader {
     Sample value;
     memcpy(&value, pixel + channel * sizeof(Sample), sizeof value);
     return value;
-  }
-
-  // Rec. 601. Integer images round it in 15-bit fixed point, as cv::cvtColor does.
-  CUDASIFT_HD static Value luma(Sample red, Sample green, Sample blue) {
-    if constexpr (std::is_integral_v<Sample>) {
-      using Sum = std::conditional_t<sizeof(Sample) == 4, std::int64_t, int>;
-      return static_cast<Value>(
-          (Sum{9798} * red + Sum{19235} * green + Sum{3735} * blue + (1 << 14)) >> 15);
-    } else {
-      return 0.299F * red + 0.587F * green + 0.114F * blue;
-    }
   }
 
   const std::byte* data_;
