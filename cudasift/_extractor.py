@@ -20,16 +20,24 @@ class Extractor:
 
     An image is (height, width), or with `channels` has 3 or 4 of them, last or first. It may also
     be a file's path or bytes. Work on GPU arrays goes on the current stream of their library, and
-    its results are arrays of that library.
+    its results are arrays of that library. Descriptors are uint8, or with `float_descriptors` the
+    same values as float32.
     """
 
     def __init__(
-        self, device: object = "auto", *, threads: int = 0, **options: Unpack[SiftOptions]
+        self,
+        device: object = "auto",
+        *,
+        threads: int = 0,
+        float_descriptors: bool = False,
+        **options: Unpack[SiftOptions],
     ) -> None:
         chosen = parse_device(device, threads)
         checked = filled(_core.Options(), options)
         self._core = _core.Extractor(checked, chosen)
         self._max_features = checked.max_features
+        self._as_floats = bool(float_descriptors)
+        self._dtype = "float32" if float_descriptors else "uint8"
         self._may_widen = True  # Until the caller has said how much room to take.
         self.device = str(chosen)
 
@@ -55,7 +63,7 @@ class Extractor:
         frames, views = _batch_views(images, masks, options)
         for inputs in frames:
             require_on("cpu", inputs.place)
-        return [from_rows(HOST, *result) for result in self._core.extract_batch(views)]
+        return [self._from_host(*result) for result in self._core.extract_batch(views)]
 
     def detect(
         self,
@@ -77,14 +85,16 @@ class Extractor:
         view, place = inputs.image, inputs.place
         rows = _keypoint_rows(keypoints, place)
         if not place.on_gpu:
-            return self._core.describe(view, place.address(rows), len(rows))
+            described = self._core.describe(view, place.address(rows), len(rows))
+            return described.astype(self._dtype, copy=False)
         require_on(self.device, place)
-        descriptors = place.empty((len(rows), DESCRIPTOR_BYTES), "uint8")
+        descriptors = place.empty((len(rows), DESCRIPTOR_BYTES), self._dtype)
         self._core.describe_into(
             view,
             place.address(rows),
             len(rows),
             place.address(descriptors),
+            self._as_floats,
             place.stream(),
             (inputs, rows, descriptors),
         )
@@ -125,24 +135,28 @@ class Extractor:
         if capacity < 1:
             raise ValueError(f"capacity is {capacity}; it must be 1 or more")
         # One allocation, cut up only once the work is on its way.
-        memory = place.empty((padded_bytes(len(views), capacity),), "uint8")
+        memory = place.empty((padded_bytes(len(views), capacity, self._as_floats),), "uint8")
         self._core.extract_async(
             views,
             place.address(memory),
             capacity,
+            self._as_floats,
             self._may_widen,
             place.stream(),
             (frames, memory),
         )
-        return from_bytes(place, memory, batch, capacity)
+        return from_bytes(place, memory, batch, capacity, self._as_floats)
+
+    def _from_host(self, rows: Array, descriptors: Array) -> Features:
+        return from_rows(HOST, rows, descriptors.astype(self._dtype, copy=False))
 
     def _wait_for(self, inputs: Frame, described: bool) -> Features:
         place = inputs.place
         width = DESCRIPTOR_BYTES if described else 0
         if not place.on_gpu:
             rows, descriptors = self._core.extract(inputs.image, inputs.mask, described)
-            return from_rows(
-                place, rows, descriptors if described else place.empty((len(rows), 0), "uint8")
+            return self._from_host(
+                rows, descriptors if described else place.empty((len(rows), 0), "uint8")
             )
 
         require_on(self.device, place)
@@ -150,11 +164,13 @@ class Extractor:
 
         def allocate(count: int) -> tuple[int, int]:
             rows = place.empty((count, KEYPOINT_WORDS), "float32")
-            descriptors = place.empty((count, width), "uint8")
+            descriptors = place.empty((count, width), self._dtype)
             results.append(from_rows(place, rows, descriptors))
             return place.address(rows), place.address(descriptors)
 
-        self._core.extract_into(inputs.image, inputs.mask, described, allocate, place.stream())
+        self._core.extract_into(
+            inputs.image, inputs.mask, described, self._as_floats, allocate, place.stream()
+        )
         return results[0]
 
 

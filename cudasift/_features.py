@@ -29,7 +29,7 @@ class Features:
     keypoints: Array
     """float32 (n, 5): x, y, size, angle in degrees, response."""
     descriptors: Array
-    """uint8 (n, 128); (n, 0) after detection alone."""
+    """uint8 (n, 128), unless floats were asked for; (n, 0) after detection alone."""
     octaves: Array
     """int32 (n,), packed as in cv2.KeyPoint."""
 
@@ -131,22 +131,30 @@ class PaddedFeatures(Counted):
         return Features(self.keypoints[:count], self.descriptors[:count], self.octaves[:count])
 
 
-def padded_bytes(images: int, capacity: int) -> int:
-    return images * (capacity * (DESCRIPTOR_BYTES + 4 * KEYPOINT_WORDS) + 4 * COUNTS_WORDS)
+def _descriptor_bytes(as_floats: bool) -> int:
+    return 4 * DESCRIPTOR_BYTES if as_floats else DESCRIPTOR_BYTES
+
+
+def padded_bytes(images: int, capacity: int, as_floats: bool) -> int:
+    row = _descriptor_bytes(as_floats) + 4 * KEYPOINT_WORDS
+    return images * (capacity * row + 4 * COUNTS_WORDS)
 
 
 def from_bytes(
-    place: Place, memory: Array, batch: tuple[int, ...], capacity: int
+    place: Place, memory: Array, batch: tuple[int, ...], capacity: int, as_floats: bool
 ) -> PaddedFeatures:
     """Views what the enqueuing call writes: the descriptors, the keypoints, and the counts."""
     rows = capacity * (batch[0] if batch else 1)
-    first_keypoint = rows * DESCRIPTOR_BYTES
+    first_keypoint = rows * _descriptor_bytes(as_floats)
     first_count = first_keypoint + rows * 4 * KEYPOINT_WORDS
     keypoints = place.view(memory[first_keypoint:first_count], "float32")
+    descriptors = memory[:first_keypoint]
+    if as_floats:
+        descriptors = place.view(descriptors, "float32")
     features = from_rows(
         place,
         keypoints.reshape(*batch, capacity, KEYPOINT_WORDS),
-        memory[:first_keypoint].reshape(*batch, capacity, DESCRIPTOR_BYTES),
+        descriptors.reshape(*batch, capacity, DESCRIPTOR_BYTES),
     )
     counts = place.view(memory[first_count:], "int32").reshape(*batch, COUNTS_WORDS)
     return PaddedFeatures(features.keypoints, features.descriptors, features.octaves, counts)

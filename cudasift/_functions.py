@@ -79,10 +79,12 @@ def extract(
     black_level: float | None = None,
     page: int | None = None,
     device: object = "auto",
+    float_descriptors: bool = False,
     **options: Unpack[SiftOptions],
 ) -> Features:
     """As Extractor.extract, by default on the image's GPU, else the first, else the CPU."""
-    with _shelf.lend(Extractor, _device_for(device, image=image), options) as extractor:
+    settings = {"float_descriptors": float_descriptors, **options}
+    with _shelf.lend(Extractor, _device_for(device, image=image), settings) as extractor:
         return extractor.extract(
             image,
             mask,

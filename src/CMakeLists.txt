@@ -1,6 +1,7 @@
 add_library(cudasift
   runtime/buffer.cpp
   runtime/call.cpp
+  runtime/copy_threads.cpp
   runtime/device.cpp
   runtime/memory_limit.cpp
   runtime/stream.cpp
@@ -19,6 +20,7 @@ add_library(cudasift
   extract/options.cpp
   extract/schedule.cpp
   extract/shared_round.cpp
+  extract/sift/blurs.cpp
   extract/sift/filters.cpp
   extract/sift/levels.cpp
   extract/sift/plan.cpp
@@ -54,14 +56,17 @@ if(CUDASIFT_CUDA)
     runtime/cuda/devices.cpp
     runtime/cuda/memory.cpp
     runtime/cuda/streams.cpp
+    extract/cuda/appendix.cpp
     extract/cuda/arrays.cpp
     extract/cuda/convert.cu
     extract/cuda/delivery.cpp
     extract/cuda/describe.cu
     extract/cuda/extrema.cu
     extract/cuda/filter_tables.cpp
+    extract/cuda/intake.cpp
     extract/cuda/keypoints.cu
     extract/cuda/orient.cu
+    extract/cuda/patch_filters.cpp
     extract/cuda/pyramid.cu
     extract/cuda/stages.cpp
     match/cuda/search.cu
@@ -73,6 +78,8 @@ if(CUDASIFT_CUDA)
   set_source_files_properties(runtime/cuda/checks.cpp PROPERTIES
     COMPILE_DEFINITIONS "CUDASIFT_ARCHITECTURES=\"${architectures}\"")
   target_compile_options(cudasift PRIVATE $<$<COMPILE_LANGUAGE:CUDA>:--expt-relaxed-constexpr>)
+  # A fit is compiled four times, and each copy must round alike.
+  set_source_files_properties(extract/cuda/extrema.cu PROPERTIES COMPILE_OPTIONS --fmad=false)
   # Eigen marks defaulted constructors as __host__ __device__, and uses pragmas of older nvcc.
   set_source_files_properties(geometry/cuda/fitter.cu PROPERTIES
     COMPILE_OPTIONS "-diag-suppress=20012;-Xcompiler=-Wno-unknown-pragmas")

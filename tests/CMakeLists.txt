@@ -44,6 +44,7 @@ cudasift_add_tests(extractor_tests
     extractor/counts_test.cpp
     extractor/describe_test.cpp
     extractor/errors_test.cpp
+    extractor/floats_test.cpp
     extractor/images_test.cpp
     extractor/levels_test.cpp
     extractor/memory_test.cpp

@@ -92,7 +92,7 @@ class CUDASIFT_API Extractor {
   /// it works in stripes, and waits.
   void describe_into(const ImageView& image, const FeaturesView& features, Stream stream = nullptr);
 
-  /// Detects alone where `output.descriptors` is null.
+  /// Detects alone where `output` takes neither kind of descriptor.
   void extract_async(const ImageView& image, const FeaturesView& output, Stream stream = nullptr);
   void extract_async(const ImageView& image, const MaskView& mask, const FeaturesView& output,
                      Stream stream = nullptr);

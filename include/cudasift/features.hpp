@@ -24,6 +24,9 @@ inline constexpr int kDescriptorBytes = 128;
 /// Byte `8 * (4 * row + column) + bin`, with a norm near 512, as in OpenCV.
 using Descriptor = std::array<std::uint8_t, kDescriptorBytes>;
 
+/// The same 128 values as floats, as OpenCV gives them by default.
+using FloatDescriptor = std::array<float, kDescriptorBytes>;
+
 /// A result on the host. `descriptors` is empty after detection alone.
 struct Features {
   std::vector<Keypoint> keypoints;
@@ -50,12 +53,15 @@ struct FeatureCounts {
 /// Where an enqueuing call writes. For a GPU: device, pinned or managed memory.
 struct FeaturesView {
   Keypoint* keypoints = nullptr;
-  Descriptor* descriptors = nullptr;  ///< Aligned to 16 bytes. Null for detection alone.
+  Descriptor* descriptors = nullptr;  ///< Aligned to 16 bytes, or null.
   FeatureCounts* counts = nullptr;
   int capacity = 0;              ///< Rows in `keypoints` and `descriptors`.
   Memory memory = Memory::host;  ///< As in ImageView.
   /// Extraction fills the rows past the count with zeros; otherwise it leaves them alone.
   bool zero_padded = false;
+  /// Aligned to 16 bytes, or null. It is written as well as `descriptors` or in their place; with
+  /// both null, extraction only detects. The matcher reads `descriptors` alone.
+  FloatDescriptor* float_descriptors = nullptr;
 };
 
 /// Owns the memory behind a FeaturesView.

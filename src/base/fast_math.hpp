@@ -37,6 +37,14 @@ CUDASIFT_HD T clamp(T value, T low, T high) {
   return lesser(greater(value, low), high);
 }
 
+CUDASIFT_HD int count_bits(unsigned bits) {
+#ifdef __CUDA_ARCH__
+  return __popc(bits);
+#else
+  return __builtin_popcount(bits);
+#endif
+}
+
 /// To the nearest integer, halves to even.
 CUDASIFT_HD int round_to_int(float value) { return static_cast<int>(std::rint(value)); }
 

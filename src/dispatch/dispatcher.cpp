@@ -58,12 +58,12 @@ struct Submission {
   void finish(const std::exception_ptr& error) {
     request.owner.reset();
     if (error) return promise.set_exception(error);
-    promise.set_value(std::move(features));
+    promise.set_value(std::move(*features));
   }
 
   Request request;
   std::optional<gpu::Event> pixels_ready;  // Empty if they are ready now.
-  Features features;
+  std::optional<Features> features;
   std::promise<Features> promise;
 };
 
@@ -77,10 +77,13 @@ struct Dispatcher::State {
         lanes(checked_lanes(dispatch.lanes, devices)),
         workers(devices.size()),
         stripes(devices.size()),
-        scheduler(devices, lanes * dispatch::threads_per_lane(devices.front()),
-                  checked_capacity(dispatch.queue_capacity, devices.size() * lanes),
-                  {[this](int worker) { start(worker); },
-                   [this](int worker) { return is_alive(worker); }}) {}
+        scheduler(
+            devices, lanes * dispatch::threads_per_lane(devices.front()),
+            checked_capacity(dispatch.queue_capacity, devices.size() * lanes),
+            {[this](int worker) { start(worker); }, [this](int worker) { return is_alive(worker); },
+             [this](int worker, const std::vector<void*>& batch) {
+               extract_batch(worker, batch);
+             }}) {}
 
   int count(Device device) const {
     return static_cast<int>(std::count(devices.begin(), devices.end(), device));
@@ -130,14 +133,34 @@ struct Dispatcher::State {
     return home;
   }
 
+  void extract_batch(int worker, const std::vector<void*>& submissions) noexcept try {
+    const auto at = [&](std::size_t index) -> Submission& {
+      return *static_cast<Submission*>(submissions[index]);
+    };
+    std::vector<const Request*> requests;
+    for (std::size_t index = 0; index < submissions.size(); ++index)
+      requests.push_back(&at(index).request);
+    std::vector<Features> results = workers[worker]->extract_batch(requests);
+    for (std::size_t index = 0; index < results.size(); ++index)
+      at(index).features = std::move(results[index]);
+  } catch (const std::exception&) {
+    // Each image now runs alone, so that only those that it concerns get the error.
+  }
+
   dispatch::Task make_task(const std::shared_ptr<Submission>& submission, Stream stream) {
     const std::optional<Device> home = place(*submission, stream);
     const auto run = [this, submission, home](int worker) {
+      if (submission->features) return;  // Its batch has done it.
       if (submission->pixels_ready) submission->pixels_ready->wait();
       const OfferRound offer = home ? nullptr : offer_for(worker);
       submission->features = workers[worker]->extract(submission->request, offer);
     };
-    return {run, [submission](const auto& error) { submission->finish(error); }, home};
+    // An image that waits for its stream must not hold up others.
+    const bool is_ready = !submission->pixels_ready || submission->pixels_ready->is_reached();
+    const double share = is_ready ? dispatch::batch_share(submission->request, devices.front()) : 0;
+    return {run,   [submission](const auto& error) { submission->finish(error); },
+            home,  std::nullopt,
+            share, submission.get()};
   }
 
   const Options options;

@@ -94,10 +94,18 @@ void Scheduler::serve(int worker) {
     std::unique_lock lock(mutex_);
     crew.has_work.wait(lock, [&] { return stopping_ || !crew.assigned.empty(); });
     if (stopping_) return;
-    Ticket ticket = std::move(crew.assigned.front());
-    crew.assigned.pop_front();
+    Tickets batch;
+    batch.splice(batch.end(), crew.assigned, crew.assigned.begin());
+    gather(crew, batch);
     lock.unlock();
-    run(std::move(ticket), worker);
+    if (batch.size() > 1) {
+      has_room_.notify_all();
+      std::vector<void*> subjects;
+      for (const Ticket& ticket : batch) subjects.push_back(ticket.task.subject);
+      hooks_.prepare(worker, subjects);
+    }
+    for (; !batch.empty(); batch.pop_front())
+      run(std::move(batch.front()), worker, batch.size() == 1);
   }
 }
 
@@ -109,13 +117,16 @@ void Scheduler::start(int worker) {
   settle(lock, fault.has_value());
 }
 
-void Scheduler::run(Ticket ticket, int worker) {
+void Scheduler::run(Ticket ticket, int worker, bool frees_thread) {
   const std::optional<Fault> fault = attempt([&] { ticket.task.run(worker); });
   // CUDA survives most errors, and then the task may be the cause: it must not retire every device.
   const bool lost = fault && fault->blame == Blame::device && !hooks_.is_alive(worker);
   std::unique_lock lock(mutex_);
   Crew& crew = crews_[worker];
-  --crew.load;
+  if (frees_thread) {
+    --crew.load;
+    if (ticket.task.batch_share > 0) --crew.batches;
+  }
   if (!fault || fault->blame == Blame::task) {
     if (!fault && !ticket.task.helper) ++crew.report.tasks;
     settle(lock, false);
@@ -153,6 +164,10 @@ bool Scheduler::Crew::may_run(const Ticket& ticket) const {
          std::count(ticket.failed_on.begin(), ticket.failed_on.end(), this) == 0;
 }
 
+bool Scheduler::Crew::has_thread_for(const Ticket& ticket) const {
+  return has_free_thread() && (ticket.task.batch_share == 0 || batches < kMostBatches);
+}
+
 bool Scheduler::is_idle() const {
   return waiting_.empty() &&
          std::all_of(crews_.begin(), crews_.end(), [](const Crew& crew) { return crew.load == 0; });
@@ -177,6 +192,16 @@ Scheduler::Tickets Scheduler::take_stranded() {
   return stranded;
 }
 
+// A batch ends at the first task that cannot join it, which keeps the tasks in their order.
+void Scheduler::gather(const Crew& crew, Tickets& batch) {
+  for (double filled = batch.front().task.batch_share; filled > 0 && !waiting_.empty();) {
+    const Ticket& next = waiting_.front();
+    filled += next.task.batch_share;
+    if (next.task.batch_share == 0 || filled > 1 || !crew.may_run(next)) return;
+    batch.splice(batch.end(), waiting_, waiting_.begin());
+  }
+}
+
 // Oldest task first, each to the least loaded device that has a free thread for it.
 void Scheduler::assign() {
   const auto is_free = std::mem_fn(&Crew::has_free_thread);
@@ -184,7 +209,7 @@ void Scheduler::assign() {
   while (ticket != waiting_.end() && std::any_of(crews_.begin(), crews_.end(), is_free)) {
     Crew* best = nullptr;
     for (Crew& crew : crews_) {
-      if (!crew.has_free_thread() || !crew.may_run(*ticket)) continue;
+      if (!crew.has_thread_for(*ticket) || !crew.may_run(*ticket)) continue;
       if (best == nullptr || crew.load < best->load) best = &crew;
     }
     if (best == nullptr) {
@@ -192,6 +217,7 @@ void Scheduler::assign() {
       continue;
     }
     ++best->load;
+    if (ticket->task.batch_share > 0) ++best->batches;
     best->assigned.push_back(std::move(*ticket));
     best->has_work.notify_one();
     ticket = waiting_.erase(ticket);

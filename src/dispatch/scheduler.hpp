@@ -26,6 +26,11 @@ struct Task {
   std::optional<Device> home;
   /// For help that one worker is asked to give. Such a task is not counted.
   std::optional<int> helper = std::nullopt;
+  /// For a small task: the part of a batch that it fills. A thread that takes one also takes the
+  /// others that wait, until they fill one.
+  double batch_share = 0;
+  /// Tells WorkerHooks::prepare what a small task is about.
+  void* subject = nullptr;
 };
 
 struct WorkerReport {
@@ -38,12 +43,19 @@ struct WorkerHooks {
   std::function<void(int worker)> start;
   /// Asked after a CudaError or DeviceUnavailable; false retires the worker. Must not throw.
   std::function<bool(int worker)> is_alive;
+  /// Gets the subjects of a batch's tasks before they run, and may do their work in one go. Must
+  /// not throw: a task that it has not done meets any fault in its own run.
+  std::function<void(int worker, const std::vector<void*>& subjects)> prepare = nullptr;
 };
 
 /// A bounded queue, some threads for each worker, and the rules for who does what after a fault. It
 /// knows nothing of images.
 class Scheduler {
  public:
+  /// A worker runs so many batches of small tasks at once, so that the others wait and gather. That
+  /// is enough to overlap their copies and their kernels.
+  static constexpr int kMostBatches = 4;
+
   Scheduler(const std::vector<Device>& devices, int threads_each, std::size_t capacity,
             WorkerHooks hooks);
   Scheduler(const Scheduler&) = delete;
@@ -77,6 +89,7 @@ class Scheduler {
     void retire(const std::exception_ptr& error, const std::string& message);
     bool suits(const Ticket& ticket) const;
     bool may_run(const Ticket& ticket) const;
+    bool has_thread_for(const Ticket& ticket) const;
     bool has_free_thread() const { return started && !failure && load < threads; }
 
     int index;
@@ -85,20 +98,22 @@ class Scheduler {
     WorkerReport report;
     bool started = false;
     std::exception_ptr failure;
-    int load = 0;      // Tasks that are assigned or running: at most one a thread.
+    int load = 0;      // The threads that have tasks assigned or running.
+    int batches = 0;   // Those of them whose tasks are small.
     Tickets assigned;  // They wait here until one of its threads wakes.
     std::condition_variable has_work;
   };
 
   void serve(int worker);
   void start(int worker);
-  void run(Ticket ticket, int worker);
+  void run(Ticket ticket, int worker, bool frees_thread);
   void stop() noexcept;
 
   // These need the lock.
   bool is_idle() const;
   bool is_stranded(const Ticket& ticket) const;
   Tickets take_stranded();
+  void gather(const Crew& crew, Tickets& batch);
   void assign();
   /// Acts on a change of state, then unlocks. After a fault, fails the tasks that no worker is left
   /// to run.

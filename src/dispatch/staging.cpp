@@ -1,10 +1,10 @@
 #include "dispatch/staging.hpp"
 
 #include <algorithm>
-#include <cstring>
 
 #include "extract/sift/grey.hpp"
 #include "runtime/gpu.hpp"
+#include "runtime/packing.hpp"
 
 namespace cudasift::dispatch {
 
@@ -19,11 +19,7 @@ ImageView Staging::stage(const ImageView& given) {
     pixels_ =
         Buffer(std::clamp(2 * pixels_.size(), bytes, kMostPinnedBytes), device_, Memory::pinned);
   }
-  const std::size_t run_bytes = image.pitch == row_bytes ? bytes : row_bytes;
-  for (std::size_t run = 0; run < bytes / run_bytes; ++run) {
-    std::memcpy(pixels_.as<std::byte>() + run * run_bytes,
-                static_cast<const std::byte*>(image.data) + run * image.pitch, run_bytes);
-  }
+  pack_for_upload(pixels_.data(), image.data, image.pitch, row_bytes, 0, bytes);
   image.data = pixels_.data();
   image.pitch = row_bytes;
   return image;

@@ -8,6 +8,16 @@
 
 namespace cudasift::dispatch {
 
+double batch_share(const Request& request, Device device) {
+  // About one 1080p image, for which a GPU's launches cost little beside its work.
+  constexpr double kBatchPixels = 1 << 21;
+  constexpr double kLargest = 0.25;
+  constexpr double kLeast = 1.0 / 64;
+  const double share = request.image.width / kBatchPixels * request.image.height;
+  return device.is_cuda() && !request.detect_only && share <= kLargest ? std::max(share, kLeast)
+                                                                       : 0;
+}
+
 Worker::Worker(const Options& options, Device device, int lanes, int namesakes)
     : gauge_(options, device.is_cuda() ? device : Device::cpu(1)),
       device_(device),
@@ -40,6 +50,16 @@ Features Worker::extract(const Job& job, const OfferRound& offer) {
   }
   // Taking every share frees the other lanes' workspaces, which may make the room.
   return lane_extractors_.use(lanes_, run);
+}
+
+std::vector<Features> Worker::extract_batch(const std::vector<const Request*>& requests) {
+  std::vector<Job> jobs;
+  jobs.reserve(requests.size());
+  for (const Request* request : requests)
+    jobs.push_back(make_job(gauge_.options(), request->image, request->mask));
+  return lane_extractors_.use(1, [&](BoundedExtractor& lane) {
+    return lane.extract_batch(std::move(jobs), lane.private_stream());
+  });
 }
 
 void Worker::help(SharedRound& round, std::atomic<std::size_t>& done) {

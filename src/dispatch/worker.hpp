@@ -16,6 +16,9 @@ namespace cudasift::dispatch {
 /// together, as they share the card, which would otherwise idle while they all stage.
 inline int threads_per_lane(Device device) { return device.is_cuda() ? 2 : 1; }
 
+/// The part of a batch that a request fills, or 0 if it is best done alone.
+double batch_share(const Request& request, Device device);
+
 /// One entry of a dispatcher's list: the lanes that its threads borrow, within one memory limit.
 class Worker {
  public:
@@ -24,6 +27,8 @@ class Worker {
 
   /// Waits for a free lane. The pixels must be ready to read.
   Features extract(const Request& request, const OfferRound& offer);
+  /// The same for small images, in one set of launches.
+  std::vector<Features> extract_batch(const std::vector<const Request*>& requests);
   /// Takes a share of another worker's stripes, and counts them in `done`.
   void help(SharedRound& round, std::atomic<std::size_t>& done);
 

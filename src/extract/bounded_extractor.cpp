@@ -6,7 +6,7 @@
 #include "base/require.hpp"
 #include "extract/sift/select.hpp"
 #include "extract/stripes.hpp"
-#include "extract/upload.hpp"
+#include "extract/views.hpp"
 #include "runtime/copy.hpp"
 
 namespace cudasift {
@@ -21,10 +21,11 @@ struct Overflow : Error {
   double density;  // The features a pixel to make room for.
 };
 
-std::unique_ptr<Stages> make_stages(const Options& options, Device device) {
+std::unique_ptr<Stages> make_stages(const Options& options, Device device, CopyThreads& threads,
+                                    gpu::Wait wait) {
   options.validate();
   if constexpr (gpu::kIsBuilt) {
-    if (device.is_cuda()) return gpu::make_stages(options, device.index());
+    if (device.is_cuda()) return gpu::make_stages(options, device.index(), threads, wait);
   }
   return cpu::make_stages(options, device.threads());
 }
@@ -47,12 +48,12 @@ void check_view(const FeaturesView& view, Device device, const char* argument) {
   if (view.capacity == 0) return;
   check(view.keypoints, alignof(Keypoint), "the view's keypoints");
   check(view.descriptors, kDescriptorAlignment, "the view's descriptors");
+  check(view.float_descriptors, kDescriptorAlignment, "the view's float_descriptors");
 }
 
 void check_given(const FeaturesView& features, Device device) {
   check_view(features, device, "features");
-  require(features.descriptors != nullptr || features.capacity == 0,
-          "features.descriptors is null");
+  require(takes_descriptors(features) || features.capacity == 0, "features.descriptors is null");
 }
 
 template <class Row>
@@ -62,8 +63,12 @@ void append(std::vector<Row>& rows, const std::vector<Row>& more) {
 
 }  // namespace
 
-BoundedExtractor::BoundedExtractor(const Options& options, Device device)
-    : options_(options), stages_(make_stages(options, device)), workspace_(device) {}
+BoundedExtractor::BoundedExtractor(const Options& options, Device device, Role role)
+    : options_(options),
+      copy_threads_(role == Role::lone ? CopyThreads::useful_count() : 1),
+      stages_(make_stages(options, device, copy_threads_,
+                          role == Role::lone ? gpu::Wait::spin : gpu::Wait::sleep)),
+      workspace_(device) {}
 
 void BoundedExtractor::reserve(const Plan& plan, int capacity) {
   capacity = std::max(capacity, reserved_capacity_);
@@ -211,7 +216,7 @@ Features BoundedExtractor::extract(Job job, Stream stream, const OfferRound& off
 
 // The kernels write straight to pinned memory. An image that overflows is left without a result.
 void BoundedExtractor::extract_load(const std::vector<Job>& jobs, const Load& load,
-                                    const Call& call,
+                                    std::size_t limit, const Call& call,
                                     std::vector<std::optional<Features>>& results) {
   std::vector<PlacedJob> placed;
   const auto place = [&](void* memory, void* host_memory) {
@@ -228,16 +233,22 @@ void BoundedExtractor::extract_load(const std::vector<Job>& jobs, const Load& lo
     return outputs.used();
   };
   void* const host_memory = workspace_.results_for(place(nullptr, nullptr));
-  place(workspace_.room_for(load.bytes), host_memory);
+  // The next batch may be a little larger, and growing blocks the device.
+  place(workspace_.room_for(load.bytes, std::min(load.bytes, limit - load.bytes)), host_memory);
+  std::size_t pixels = 0;
+  for (const PlacedJob& each : placed)
+    pixels += std::size_t{1} * each.job.plan.width * each.job.plan.height;
+  copy_threads_.expect(pixels);
   stages_->enqueue_extract(placed, call);
   call.wait();
-  for (std::size_t index = 0; index < placed.size(); ++index) {
+  copy_threads_.expect(pixels);  // A photograph's features take about a byte for each pixel.
+  copy_threads_.for_each(static_cast<int>(placed.size()), [&](int index, int /*worker*/) {
     const FeaturesView& output = placed[index].output;
-    if (output.counts->status != Status::complete) continue;
+    if (output.counts->status != Status::complete) return;
     const int count = output.counts->count;
     results[load.images[index]] = {{output.keypoints, output.keypoints + count},
                                    {output.descriptors, output.descriptors + count}};
-  }
+  });
 }
 
 std::vector<Features> BoundedExtractor::extract_batch(std::vector<Job> jobs, Stream stream) {
@@ -257,7 +268,7 @@ std::vector<Features> BoundedExtractor::extract_batch(std::vector<Job> jobs, Str
     const std::size_t limit =
         std::min(kLoadBytes, workspace_.obtainable_bytes(options_.memory_limit));
     for (const Load& load : pack_batch(plans, limit, measure)) {
-      if (load.images.size() > 1) extract_load(jobs, load, call, results);
+      if (load.images.size() > 1) extract_load(jobs, load, limit, call, results);
     }
   };
   try {
@@ -280,8 +291,9 @@ void BoundedExtractor::extract_into(Job job, const FeaturesAllocator& allocate, 
   const auto allocate_checked = [&](int count) {
     const FeaturesView view = allocate(count);
     check_view(view, device(), "the allocated view");
-    require(view.capacity >= count && (view.descriptors || !job.with_descriptors || count == 0),
-            "the allocated view has no room for ", count, " features");
+    require(
+        view.capacity >= count && (takes_descriptors(view) || !job.with_descriptors || count == 0),
+        "the allocated view has no room for ", count, " features");
     return view;
   };
   retry_overflows(job, false, call, [&](const Schedule& schedule) {
@@ -363,8 +375,7 @@ void BoundedExtractor::describe_into(const Job& job, const FeaturesView& feature
   if (features.counts != nullptr) copy_rows(&counts, features.counts, 1, device(), stream);
   std::vector<Keypoint> keypoints(std::clamp(counts.count, 0, features.capacity));
   copy_rows(keypoints.data(), features.keypoints, keypoints.size(), device(), stream);
-  copy_rows(features.descriptors, describe(job, keypoints, stream).data(), keypoints.size(),
-            device(), stream);
+  upload({{}, describe(job, keypoints, stream)}, descriptors_of(features), device(), stream);
 }
 
 }  // namespace cudasift

@@ -18,7 +18,10 @@ using OfferRound = std::function<void(const std::shared_ptr<SharedRound>&)>;
 /// limit: a waiting call grows the workspace if it may, and otherwise works in stripes.
 class BoundedExtractor {
  public:
-  BoundedExtractor(const Options& options, Device device);
+  /// A lone extractor spends cores on ending each call soon. A lane leaves them to the other lanes.
+  enum class Role { lone, lane };
+
+  BoundedExtractor(const Options& options, Device device, Role role = Role::lane);
 
   const Options& options() const { return options_; }
   Device device() const { return workspace_.device(); }
@@ -54,14 +57,15 @@ class BoundedExtractor {
   void retry_overflows(const Job& job, bool is_shared, Call& call, const Attempt& attempt);
   void require_room(const Part& part, const FeatureCounts& counts);
   Features run(const Schedule& schedule, const Call& call, const OfferRound& offer);
-  void extract_load(const std::vector<Job>& jobs, const Load& load, const Call& call,
-                    std::vector<std::optional<Features>>& results);
+  void extract_load(const std::vector<Job>& jobs, const Load& load, std::size_t limit,
+                    const Call& call, std::vector<std::optional<Features>>& results);
   bool is_reserved(const sift::Plan& plan) const;
   Room reserved_room(const sift::Plan& plan) const;
 
   Options options_;
   int reserved_capacity_ = 0;
   int densest_capacity_ = 0;  // What the densest image so far needed.
+  CopyThreads copy_threads_;
   std::unique_ptr<Stages> stages_;
   Workspace workspace_;  // Last, so that it waits before the stages' own memory goes.
 };

@@ -31,7 +31,7 @@ struct Extractor::State : BoundedExtractor {
 };
 
 Extractor::Extractor(const Options& options, Device device)
-    : state_(std::make_unique<State>(options, device)) {}
+    : state_(std::make_unique<State>(options, device, State::Role::lone)) {}
 
 Extractor::Extractor(Extractor&&) noexcept = default;
 Extractor& Extractor::operator=(Extractor&&) noexcept = default;

@@ -1,7 +1,7 @@
 #include <cudasift/features.hpp>
 
 #include "base/require.hpp"
-#include "extract/upload.hpp"
+#include "extract/views.hpp"
 #include "runtime/copy.hpp"
 #include "runtime/headed_buffer.hpp"
 
@@ -64,9 +64,15 @@ void upload(const Features& features, const FeaturesView& view, Device device, S
   const int rows = static_cast<int>(features.size());
   const FeatureCounts counts{rows, rows, Status::complete};
   if (view.counts != nullptr) copy_rows(view.counts, &counts, 1, device, stream);
-  copy_rows(view.keypoints, features.keypoints.data(), rows, device, stream);
-  copy_rows(view.descriptors, features.descriptors.data(), features.descriptors.size(), device,
-            stream);
+  if (view.keypoints != nullptr)
+    copy_rows(view.keypoints, features.keypoints.data(), rows, device, stream);
+  const std::vector<Descriptor>& bytes = features.descriptors;
+  if (view.descriptors != nullptr)
+    copy_rows(view.descriptors, bytes.data(), bytes.size(), device, stream);
+  if (view.float_descriptors == nullptr) return;
+  std::vector<FloatDescriptor> floats(bytes.size());
+  std::transform(bytes.begin(), bytes.end(), floats.begin(), to_floats);
+  copy_rows(view.float_descriptors, floats.data(), floats.size(), device, stream);
 }
 
 }  // namespace cudasift

@@ -7,6 +7,7 @@
 
 #include "extract/job.hpp"
 #include "runtime/call.hpp"
+#include "runtime/copy_threads.hpp"
 
 namespace cudasift {
 
@@ -49,7 +50,8 @@ namespace cpu {
 std::unique_ptr<Stages> make_stages(const Options& options, int threads);
 }
 namespace gpu {
-std::unique_ptr<Stages> make_stages(const Options& options, int device);
+std::unique_ptr<Stages> make_stages(const Options& options, int device, CopyThreads& threads,
+                                    Wait wait);
 }
 
 }  // namespace cudasift

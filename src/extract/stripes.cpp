@@ -4,6 +4,7 @@
 
 #include "base/arena.hpp"
 #include "extract/sift/descriptor.hpp"
+#include "extract/sift/extremum.hpp"
 
 namespace cudasift {
 namespace {
@@ -23,7 +24,8 @@ int margin_for(const Plan& plan, int octave, const std::vector<Keypoint>& given)
   const float largest =
       2 * plan.options.sigma * std::exp2(1 + 0.5F / layers) * plan.pixel_size(octave);
   // A fit that ends in the stripe may start outside it, and travel further out before it returns.
-  int margin = std::max(2 * sift::kMaxFitTravel + 1, descriptor_reach(plan, octave, largest));
+  int margin =
+      std::max(2 * sift::kMaxFitTravel + sift::kCubeReach, descriptor_reach(plan, octave, largest));
   for (const Keypoint& keypoint : given) {
     if (sift::level_of(plan, keypoint).octave == octave) {
       margin = std::max(margin, descriptor_reach(plan, octave, keypoint.size));

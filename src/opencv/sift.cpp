@@ -10,6 +10,7 @@
 #include <cudasift/extractor.hpp>
 
 #include "base/require.hpp"
+#include "runtime/pages.hpp"
 
 namespace cudasift {
 namespace {
@@ -112,7 +113,7 @@ bool would_be_replaced(cv::OutputArray output, const cv::Mat& rows) {
 }
 
 void deliver(const cv::Mat& bytes, int type, cv::OutputArray output) {
-  constexpr double kRowsPerTask = 4096;
+  constexpr double kRowsPerTask = 2048;
   if (type == CV_8U && would_be_replaced(output, bytes)) {
     output.getMatRef() = bytes;
     return;
@@ -120,6 +121,7 @@ void deliver(const cv::Mat& bytes, int type, cv::OutputArray output) {
   output.create(bytes.rows, bytes.cols, type);
   if (bytes.empty()) return;
   const cv::Mat rows = output.getMat();
+  prefer_huge_pages_if_mapped(rows.data, rows.rows * rows.step);
   const auto convert = [&](const cv::Range& part) {
     bytes.rowRange(part).convertTo(rows.rowRange(part), type);
   };

@@ -19,6 +19,16 @@ int default_capacity(int width, int height) {
   return sift::capacity_for(make_plan({}, width, height));
 }
 
+FeaturesView view_at(Address keypoints, Address descriptors, bool as_floats, int rows) {
+  FeaturesView view{pointer<Keypoint>(keypoints), nullptr, nullptr, rows};
+  if (as_floats) {
+    view.float_descriptors = pointer<FloatDescriptor>(descriptors);
+  } else {
+    view.descriptors = pointer<Descriptor>(descriptors);
+  }
+  return view;
+}
+
 // A padded result has `max_features` rows by default, and its first call must not have to grow.
 void reserve(HeldExtractor& self, int width, int height, int capacity, int images) {
   constexpr int kMostUseful = 4096;
@@ -57,11 +67,11 @@ std::vector<FeatureMatrices> extract_batch(HeldExtractor& self, const Batch& bat
 
 // `allocate(count)` gives the addresses of the caller's keypoints and descriptors.
 void extract_into(HeldExtractor& self, const ImageView& image, const MaskView& mask, bool described,
-                  const std::function<std::pair<Address, Address>(int)>& allocate, Address stream) {
+                  bool as_floats, const std::function<std::pair<Address, Address>(int)>& allocate,
+                  Address stream) {
   const auto allocate_view = [&](int count) {
     const auto [keypoints, descriptors] = allocate(count);
-    return FeaturesView{pointer<Keypoint>(keypoints), pointer<Descriptor>(descriptors), nullptr,
-                        count};
+    return view_at(keypoints, descriptors, as_floats, count);
   };
   self.use([&](Extractor& extractor) {
     if (described) return extractor.extract_into(image, mask, allocate_view, as_stream(stream));
@@ -72,19 +82,21 @@ void extract_into(HeldExtractor& self, const ImageView& image, const MaskView& m
 // `output` takes the descriptors of every image, then their keypoints, then their counts.
 // Unless `may_widen`, it makes room for each image but not for many at once.
 void extract_async(HeldExtractor& self, const Batch& batch, Address output, int capacity,
-                   bool may_widen, Address stream, const nb::object& arrays) {
+                   bool as_floats, bool may_widen, Address stream, const nb::object& arrays) {
   const std::size_t rows = batch.size() * capacity;
-  auto* descriptors = pointer<Descriptor>(output);
-  auto* keypoints = reinterpret_cast<Keypoint*>(descriptors + rows);
-  auto* counts = reinterpret_cast<FeatureCounts*>(keypoints + rows);
+  const std::size_t descriptor_bytes = as_floats ? sizeof(FloatDescriptor) : sizeof(Descriptor);
+  const Address keypoints = output + rows * descriptor_bytes;
+  auto* const counts = pointer<FeatureCounts>(keypoints + rows * sizeof(Keypoint));
   std::vector<BatchEntry> entries;
   std::vector<ImageSize> sizes;
   int room = capacity;
   for (const auto& [image, mask] : batch) {
-    entries.push_back(
-        {image, mask, {keypoints, descriptors, counts++, capacity, Memory::host, true}});
-    keypoints += capacity;
-    descriptors += capacity;
+    const std::size_t first = entries.size() * capacity;
+    FeaturesView view = view_at(keypoints + first * sizeof(Keypoint),
+                                output + first * descriptor_bytes, as_floats, capacity);
+    view.counts = counts + entries.size();
+    view.zero_padded = true;
+    entries.push_back({image, mask, view});
     sizes.push_back({image.width, image.height});
     room = std::max(room, default_capacity(image.width, image.height));
   }
@@ -114,9 +126,8 @@ Matrix<std::uint8_t> describe(HeldExtractor& self, const ImageView& image, Addre
 }
 
 void describe_into(HeldExtractor& self, const ImageView& image, Address keypoints, int rows,
-                   Address descriptors, Address stream, const nb::object& arrays) {
-  const FeaturesView features{pointer<Keypoint>(keypoints), pointer<Descriptor>(descriptors),
-                              nullptr, rows};
+                   Address descriptors, bool as_floats, Address stream, const nb::object& arrays) {
+  const FeaturesView features = view_at(keypoints, descriptors, as_floats, rows);
   self.enqueue(
       as_stream(stream), arrays, [](Extractor&) {},
       [&](Extractor& extractor) { extractor.describe_into(image, features, as_stream(stream)); });

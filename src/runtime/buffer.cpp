@@ -5,7 +5,7 @@
 #include "base/arena.hpp"
 #include "base/require.hpp"
 #include "runtime/copy.hpp"
-#include "runtime/huge_pages.hpp"
+#include "runtime/pages.hpp"
 
 namespace cudasift {
 namespace {

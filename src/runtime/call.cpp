@@ -39,6 +39,7 @@ Table Call::input(Rows rows, std::size_t row_bytes, std::size_t alignment, Memor
 }
 
 void Call::run(const std::function<void()>& work, bool is_waiting) {
+  is_waiting_ = is_waiting;
   if (!workspace_.last_use_) return work();
   const gpu::TraceRange range(name_);
   const gpu::DeviceScope scope(workspace_.device().index());

@@ -71,6 +71,7 @@ class Call {
   // For use inside the work.
 
   Stream stream() const { return stream_; }
+  bool is_waiting() const { return is_waiting_; }
   bool is_captured() const { return is_captured_; }
   /// The table where the device can read it, which is `staging` if need be.
   Rows stage(const Table& table, void* staging) const;
@@ -85,6 +86,7 @@ class Call {
   Stream stream_;
   const char* pageable_argument_ = nullptr;
   bool needs_callers_stream_ = false;
+  bool is_waiting_ = false;
   bool is_captured_ = false;
 };
 

@@ -77,10 +77,13 @@ void destroy_stream(Stream stream, int device) noexcept;
 void synchronize(int device, Stream stream);
 bool is_capturing(Stream stream);
 
+/// How a thread waits for the card. Spinning ends sooner, and sleeping leaves the core to others.
+enum class Wait { spin, sleep };
+
 /// A point in a stream's work. Until it is recorded, it counts as reached.
 class Event {
  public:
-  explicit Event(int device);
+  explicit Event(int device, Wait wait = Wait::spin);
 
   void record(Stream stream);
   /// Makes the work that is put on `stream` from now on wait for this point. Throws InvalidArgument

@@ -35,7 +35,7 @@ Stream create_stream(int device) { refuse(device); }
 void destroy_stream(Stream, int) noexcept {}
 void synchronize(int device, Stream) { refuse(device); }
 bool is_capturing(Stream) { return false; }
-Event::Event(int device) : device_(device) { refuse(device); }
+Event::Event(int device, Wait) : device_(device) { refuse(device); }
 void Event::record(Stream) { refuse(device_); }
 void Event::precede(Stream, const DeviceScope&) { refuse(device_); }
 void Event::wait() const { refuse(device_); }

@@ -4,7 +4,7 @@
 
 namespace cudasift::cpu {
 
-ThreadPool::ThreadPool(int threads) {
+ThreadPool::ThreadPool(int threads, std::chrono::microseconds linger) : linger_(linger) {
   try {
     for (int worker = 1; worker < threads; ++worker) {
       helpers_.emplace_back([this, worker] { serve(worker); });
@@ -15,32 +15,59 @@ ThreadPool::ThreadPool(int threads) {
   }
 }
 
-void ThreadPool::for_each(int count, const Task& task) {
+void ThreadPool::for_each(int count, const Task& task) { run(count, task, count > 1); }
+
+void ThreadPool::for_each_awake(int count, const Task& task) { run(count, task, false); }
+
+void ThreadPool::rouse() {
+  {
+    const std::lock_guard lock(mutex_);
+    ++loop_;
+  }
+  started_.notify_all();
+}
+
+// A contended `lock` would put the thread to sleep, so a lingering one only tries.
+template <class Ready>
+std::unique_lock<std::mutex> ThreadPool::lock_when(std::condition_variable& signal,
+                                                   Ready is_ready) {
+  using Clock = std::chrono::steady_clock;
+  for (const auto until = Clock::now() + linger_; Clock::now() < until;) {
+    if (!is_ready()) continue;
+    std::unique_lock lock(mutex_, std::try_to_lock);
+    if (lock && is_ready()) return lock;
+  }
   std::unique_lock lock(mutex_);
-  task_ = &task;
-  count_ = count;
-  next_ = 0;
-  ++loop_;
-  lock.unlock();
-  if (count > 1) started_.notify_all();
+  signal.wait(lock, is_ready);
+  return lock;
+}
+
+void ThreadPool::run(int count, const Task& task, bool wakes) {
+  {
+    const auto lock = lock_when(finished_, [] { return true; });
+    task_ = &task;
+    count_ = count;
+    next_ = 0;
+    ++loop_;
+  }
+  if (wakes) started_.notify_all();
   drain(0);
 
-  lock.lock();
-  finished_.wait(lock, [this] { return busy_ == 0; });
+  const auto lock = lock_when(finished_, [this] { return busy_ == 0; });
   task_ = nullptr;
   if (error_) std::rethrow_exception(std::exchange(error_, nullptr));
 }
 
 void ThreadPool::serve(int worker) {
-  std::unique_lock lock(mutex_);
   for (std::uint64_t served = 0;;) {
-    started_.wait(lock, [&] { return stopping_ || (task_ != nullptr && loop_ != served); });
+    auto lock = lock_when(started_, [&] { return stopping_ || loop_ != served; });
     if (stopping_) return;
     served = loop_;
+    if (task_ == nullptr) continue;
     ++busy_;
     lock.unlock();
     drain(worker);
-    lock.lock();
+    lock = lock_when(started_, [] { return true; });
     if (--busy_ == 0) finished_.notify_one();
   }
 }

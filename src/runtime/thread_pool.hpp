@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <chrono>
 #include <condition_variable>
 #include <cstdint>
 #include <exception>
@@ -17,7 +18,9 @@ class ThreadPool {
   /// `worker` is below `threads()`, and no two calls that overlap share one.
   using Task = std::function<void(int index, int worker)>;
 
-  explicit ThreadPool(int threads);
+  /// A thread that has nothing to do keeps looking for `linger` before it sleeps. That suits loops
+  /// which take less time than waking a thread does.
+  explicit ThreadPool(int threads, std::chrono::microseconds linger = {});
   ThreadPool(const ThreadPool&) = delete;
   ThreadPool& operator=(const ThreadPool&) = delete;
   ~ThreadPool() { stop(); }
@@ -26,21 +29,30 @@ class ThreadPool {
 
   /// Calls `task` for each index below `count`, and rethrows the first exception.
   void for_each(int count, const Task& task);
+  /// The same, but lets sleeping threads sleep.
+  void for_each_awake(int count, const Task& task);
+  /// Wakes the threads, for loops that are about to come.
+  void rouse();
 
  private:
+  void run(int count, const Task& task, bool wakes);
+  template <class Ready>
+  std::unique_lock<std::mutex> lock_when(std::condition_variable& signal, Ready is_ready);
   void serve(int worker);
   void drain(int worker);
   void stop() noexcept;
 
+  const std::chrono::microseconds linger_;
   std::mutex mutex_;
   std::condition_variable started_;
   std::condition_variable finished_;
   const Task* task_ = nullptr;  // Null once a loop takes no more helpers.
   int count_ = 0;
   std::atomic<int> next_{0};
-  std::uint64_t loop_ = 0;
-  int busy_ = 0;
-  bool stopping_ = false;
+  // These change under the lock, but a lingering thread looks at them without it.
+  std::atomic<std::uint64_t> loop_{0};
+  std::atomic<int> busy_{0};
+  std::atomic<bool> stopping_{false};
   std::exception_ptr error_;
   std::vector<std::thread> helpers_;
 };

@@ -55,6 +55,24 @@ TEST_P(Dispatching, SlowAnyListLaneCountAndOrderGivesTheLoneExtractorsBytes) {
   }
 }
 
+// The queue fills while the device starts, so a GPU takes these in batches.
+TEST_P(Dispatching, ABadImageAmongManySmallOnesFailsAlone) {
+  constexpr int kImages = 100;
+  constexpr int kBad = 10;
+  Batch batch(kImages, device());
+  batch.images[kBad].data = nullptr;
+  Dispatcher pool({}, workers(1), {1, kImages});
+  std::vector<std::future<Features>> futures = pool.submit(batch.images);
+  for (int index = 0; index < kImages; ++index) {
+    if (index == kBad) {
+      EXPECT_THAT([bad = futures[index].share()] { bad.get(); }, throws_naming("image.data"));
+    } else {
+      EXPECT_TRUE(same_bytes(futures[index].get(), batch.expected[index])) << index;
+    }
+  }
+  EXPECT_EQ(images_done(pool), kImages - 1);
+}
+
 TEST_P(Dispatching, SlowTheStripesOfOneImageAreSpreadAndGiveTheBytesOfTheWhole) {
   cv::Mat pixels = blurred_noise({96, 3'000});
   const cv::Mat dots = dot_grid();

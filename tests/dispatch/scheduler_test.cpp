@@ -62,6 +62,37 @@ std::future<void> occupy(Scheduler& scheduler, const Gate& gate, std::optional<D
   return future;
 }
 
+TEST(Scheduler, SmallTasksThatWaitAreGatheredInOrderUntilTheyFillABatch) {
+  std::vector<std::vector<int>> batches;
+  WorkerHooks gathering = hooks(true);
+  gathering.prepare = [&](int /*worker*/, const std::vector<void*>& subjects) {
+    batches.emplace_back();
+    for (void* subject : subjects) batches.back().push_back(*static_cast<int*>(subject));
+  };
+  std::array numbers{0, 1, 2, 3, 4, 5, 6, 7};
+  std::vector<int> failed;
+  std::vector<int> finished;
+  {
+    Scheduler scheduler(gpus(1), 1, numbers.size(), gathering);
+    Gate gate;
+    const std::future<void> first = occupy(scheduler, gate);
+    for (int& number : numbers) {
+      const auto run = [number](int) {
+        if (number == 1) throw InvalidArgument("a bad task");
+      };
+      const auto finish = [&, number](const std::exception_ptr& error) {
+        (error ? failed : finished).push_back(number);
+      };
+      scheduler.submit({run, finish, {}, {}, number == 5 ? 0 : 0.3, &number});
+    }
+    gate.open();
+    first.wait();
+  }
+  EXPECT_EQ(batches, (std::vector<std::vector<int>>{{0, 1, 2}, {3, 4}, {6, 7}}));
+  EXPECT_THAT(failed, testing::ElementsAre(1));
+  EXPECT_THAT(finished, testing::ElementsAre(0, 2, 3, 4, 5, 6, 7));
+}
+
 TEST(Scheduler, WorkBeginsOnTheFirstDeviceThatIsReady) {
   Gate slow_start;
   Scheduler scheduler(gpus(2), 2, 4, hooks(true, [&](int worker) {

@@ -36,6 +36,33 @@ TEST_P(Describe, OpenCvsKeypointsGetOpenCvsDescriptors) {
   EXPECT_TRUE(has_parity(described(extractor, expected.keypoints), expected));
 }
 
+// A GPU stores only the levels that detected keypoints lie in, and builds the others on demand.
+TEST_P(Describe, KeypointsMayNameAnyLevel) {
+  const auto in_every_level = [](std::vector<Keypoint> keypoints) {
+    int row = 0;
+    for (Keypoint& keypoint : keypoints) {
+      keypoint.octave = (keypoint.octave & 0xFF) | row++ % 6 << 8 | 1 << 16;
+    }
+    return keypoints;
+  };
+  Extractor extractor({}, device());
+  const std::vector<Keypoint> keypoints = in_every_level(extractor.detect(image_view(image)));
+  const Features waited = described(extractor, keypoints);
+  EXPECT_TRUE(has_parity(waited, {keypoints, demo::opencv_describe(image, keypoints)}));
+
+  DeviceFeatures enqueued(static_cast<int>(keypoints.size()), device());
+  enqueued.upload({keypoints, std::vector<Descriptor>(keypoints.size())});
+  extractor.reserve(image.cols, image.rows);
+  extractor.describe_async(image_view(image), enqueued);
+  EXPECT_TRUE(same_bytes(enqueued.download(), waited));
+
+  const cv::Mat tall = blurred_noise({96, 3'000}, 1, 3);
+  const std::vector<Keypoint> given = in_every_level(extractor.detect(image_view(tall)));
+  const std::size_t half = extractor.workspace_bytes(tall.cols, tall.rows) / 2;
+  Extractor striped(options_with(&Options::memory_limit, half), device());
+  EXPECT_EQ(striped.describe(image_view(tall), given), extractor.describe(image_view(tall), given));
+}
+
 TEST_P(Describe, TheLevelFollowsFromTheSizeWhereNoOctaveIsGiven) {
   Extractor extractor({}, device());
   const Features expected = extractor.extract(image_view(image));

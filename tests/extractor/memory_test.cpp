@@ -143,7 +143,7 @@ using MemoryUseOnGpu = OnGpu;
 TEST_F(MemoryUseOnGpu, TheWorkspaceIsWithinItsBudget) {
   const Extractor extractor({}, device());
   for (const cv::Size size : {cv::Size(640, 480), {1920, 1080}, {3840, 2160}}) {
-    EXPECT_LE(extractor.workspace_bytes(size.width, size.height), 140.0 * size.area()) << size;
+    EXPECT_LE(extractor.workspace_bytes(size.width, size.height), 80.0 * size.area()) << size;
   }
 }
 

@@ -96,6 +96,25 @@ TEST_P(Parity, ExtendsToTheOctaveAndLayer) {
   }
 }
 
+// In such small images, most fits need pixels from beyond an edge.
+TEST_P(Parity, HoldsAtTheEdgesOfEvenAndOddSizes) {
+  Extractor extractor({}, device());
+  Features ours;
+  Features theirs;
+  const auto set_beside = [](Features& all, Features more, int place) {
+    for (Keypoint& keypoint : more.keypoints) keypoint.x += 50.F * static_cast<float>(place);
+    all.keypoints.insert(all.keypoints.end(), more.keypoints.begin(), more.keypoints.end());
+    all.descriptors.insert(all.descriptors.end(), more.descriptors.begin(), more.descriptors.end());
+  };
+  for (int seed = 0; seed < 120; ++seed) {
+    const cv::Mat image = blurred_noise({25 + seed % 16, 23 + seed % 15}, seed, 1 + seed % 3 * 0.7);
+    set_beside(ours, extractor.extract(image_view(image)), seed);
+    set_beside(theirs, demo::opencv_extract(image), seed);
+  }
+  ASSERT_GT(theirs.size(), 1'000U);
+  EXPECT_TRUE(has_parity(ours, theirs));
+}
+
 // The measure judges everything else, so it must be seen to fail.
 class ParityMeasure : public testing::Test {
  protected:

@@ -122,6 +122,21 @@ def test_detects_and_describes_apart(device, image):
     assert np.mean((by_size == expected.descriptors).all(axis=1)) > 0.9
 
 
+def test_float_descriptors_hold_the_values_of_the_bytes(device, image):
+    expected = cudasift.extract(image, device=device).descriptors.astype(np.float32)
+    extractor = cudasift.Extractor(device, float_descriptors=True)
+    features = cudasift.extract(image, device=device, float_descriptors=True)
+    results = [
+        features.descriptors,
+        extractor.describe(image, features),
+        extractor.extract_batch([image, image])[1].descriptors,
+    ]
+    if device == "cpu":
+        results.append(extractor.extract_async([image, image])[1].trim().descriptors)
+    for descriptors in results:
+        np.testing.assert_array_equal(descriptors, expected, strict=True)
+
+
 def test_a_flat_image_gives_empty_arrays(device):
     features = cudasift.extract(np.zeros((1, 1), np.uint8), device=device)
     assert (features.keypoints.shape, features.descriptors.shape) == ((0, 5), (0, 128))

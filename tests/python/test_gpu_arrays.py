@@ -74,6 +74,17 @@ def test_arrays_stay_in_their_library(library, graffiti):
     assert mean_error(np.array(fit.b_from_a.tolist()), graffiti[2]) < 3
 
 
+def test_float_descriptors_stay_on_the_gpu(library, image):
+    expected = cudasift.extract(image, float_descriptors=True)
+    extractor = cudasift.Extractor(float_descriptors=True)
+    pixels = library.upload(image)
+    features = extractor.extract(pixels)
+    assert isinstance(features.descriptors, library.array_type)
+    assert_same(features, expected)
+    assert_same(extractor.extract_async([pixels, pixels])[1].trim(), expected)
+    assert extractor.describe(pixels, features).tolist() == expected.descriptors.tolist()
+
+
 def test_written_just_before_and_read_just_after_on_a_side_stream(library, image):
     extractor = cudasift.Extractor()
     expected = extractor.extract(image)

@@ -10,6 +10,7 @@
 #include "extract/sift/keypoint.hpp"
 #include "extract/sift/levels.hpp"
 #include "extract/sift/select.hpp"
+#include "extract/views.hpp"
 #include "runtime/thread_pool.hpp"
 
 namespace cudasift::cpu {
@@ -47,7 +48,8 @@ std::vector<T> concatenate(const std::vector<std::vector<T>>& parts) {
 // Its lists grow as needed, so it has no use for a capacity and never overflows.
 class CpuStages final : public Stages {
  public:
-  CpuStages(const Options& options, int threads) : filters_(options), pool_(threads) {
+  CpuStages(const Options& options, int threads)
+      : filters_(options, options.layers + sift::kExtraLevels), pool_(threads) {
     for (int worker = 0; worker < threads; ++worker) tiles_.emplace_back(filters_, isa_);
   }
 
@@ -76,7 +78,7 @@ class CpuStages final : public Stages {
     if (output.counts != nullptr) *output.counts = counts;
     std::copy(keypoints.begin(), keypoints.end(), output.keypoints);
     if (job.with_descriptors)
-      describe_rows(job.plan, arrays, keypoints.data(), counts.count, output.descriptors);
+      describe_rows(job.plan, arrays, keypoints.data(), counts.count, output);
     return counts;
   }
 
@@ -94,7 +96,7 @@ class CpuStages final : public Stages {
     const HostArrays arrays(job.plan, room.memory);
     build_pyramid(job, arrays, nullptr);
     describe_rows(job.plan, arrays, features.keypoints, sift::keypoint_rows(features).size(),
-                  features.descriptors);
+                  features);
   }
 
  private:
@@ -153,9 +155,12 @@ class CpuStages final : public Stages {
     build_pyramid(job, arrays, &candidates);
     std::vector<std::vector<std::int64_t>> settled(candidates.size());
     pool_.for_each(static_cast<int>(candidates.size()), [&](int tile, int /*worker*/) {
-      for (Site site : candidates[tile]) {
-        if (sift::settle(job.plan, arrays.pyramid, job.mask, site)) {
-          settled[tile].push_back(sift::site_number(job.plan, site));
+      for (const Site& candidate : candidates[tile]) {
+        for (sift::FitWalk walk(job.plan, candidate); walk.is_moving();) {
+          if (walk.step(job.plan, job.mask,
+                        sift::Cube::read(job.plan, arrays.pyramid, walk.site()))) {
+            settled[tile].push_back(sift::site_number(job.plan, walk.site()));
+          }
         }
       }
       std::sort(settled[tile].begin(), settled[tile].end());
@@ -176,7 +181,7 @@ class CpuStages final : public Stages {
     for_each_chunk(site_count, [&](int chunk, int begin, int end) {
       for (int i = begin; i < end; ++i) {
         const Site site = sift::numbered_site(plan, sites[i]);
-        const sift::Fit fit(sift::Cube(plan, arrays.pyramid, site));
+        const sift::Fit fit(sift::Cube::read(plan, arrays.pyramid, site));
         const sift::Extremum extremum = sift::make_extremum(plan, site, fit);
         if (plan.options.upright) {
           chunks[chunk].push_back(extremum.keypoint);
@@ -198,17 +203,22 @@ class CpuStages final : public Stages {
     const int padding = output.zero_padded ? output.capacity - output.counts->count : 0;
     std::fill_n(std::copy(keypoints.begin(), keypoints.end(), output.keypoints), padding,
                 Keypoint{});
-    if (output.descriptors != nullptr) {
-      std::fill_n(output.descriptors + keypoints.size(), padding, Descriptor{});
-      describe_rows(job.plan, arrays, keypoints.data(), output.counts->count, output.descriptors);
-    }
+    if (!takes_descriptors(output)) return;
+    const int count = output.counts->count;
+    describe_rows(job.plan, arrays, keypoints.data(), count, output);
+    for (int row = count; row < count + padding; ++row) write_row(output, row, {});
+  }
+
+  static void write_row(const FeaturesView& output, int row, const Descriptor& descriptor) {
+    if (output.descriptors != nullptr) output.descriptors[row] = descriptor;
+    if (output.float_descriptors != nullptr) output.float_descriptors[row] = to_floats(descriptor);
   }
 
   void describe_rows(const Plan& plan, const HostArrays& arrays, const Keypoint* keypoints,
-                     int count, Descriptor* descriptors) {
+                     int count, const FeaturesView& output) {
     for_each_chunk(count, [&](int /*chunk*/, int begin, int end) {
-      for (int i = begin; i < end; ++i) {
-        descriptors[i] = cpu::describe(isa_, plan, arrays.pyramid, keypoints[i]);
+      for (int row = begin; row < end; ++row) {
+        write_row(output, row, cpu::describe(isa_, plan, arrays.pyramid, keypoints[row]));
       }
     });
   }

@@ -13,7 +13,7 @@ DeviceArrays::DeviceArrays(const sift::Plan& plan, int capacity, void* memory) {
       arena.take<float>(std::max(plan.pyramid_floats, kMostFloatsPerPixel * plan.source_floats()));
   staged_image = pyramid;  // It has been turned to grey before the first level is written.
   levels = arena.take<Levels>(1);
-  candidates = arena.take<std::uint32_t>(sift::site_count(plan) / 32);
+  staged_mask = arena.take<std::uint8_t>(std::size_t{1} * plan.width * plan.mask_rows().size());
   settled.bits = arena.take<std::uint32_t>(sift::site_count(plan) / 32);
 
   const std::size_t before_counters = arena.used();
@@ -25,14 +25,18 @@ DeviceArrays::DeviceArrays(const sift::Plan& plan, int capacity, void* memory) {
   further_angles.surplus_in_part = arena.take<int>(capacity / kExtremaPerPart + 1);
   keypoints.counts = arena.take<FeatureCounts>(1);
   next_to_describe = arena.take<unsigned>(1);
+  has_skipped = arena.take<int>(1);
   counter_words = static_cast<int>((arena.used() - before_counters) / sizeof(int));
 
-  // The pyramid has finished with the source before the mask and the lists take its memory.
+  // The candidates have been fitted before the extrema are listed in their place.
   Arena lists = arena;
-  source = arena.take<float>(plan.source_floats());
-  staged_mask = lists.take<std::uint8_t>(std::size_t{1} * plan.width * plan.mask_rows().size());
+  candidates = arena.take<std::uint32_t>(sift::site_count(plan) / 32);
   extrema.rows = lists.take<OrientedExtremum>(capacity);
   extrema.capacity = capacity;
+  arena = lists = arena.used() > lists.used() ? arena : lists;
+
+  // And the extrema have been listed before the source gives way to the later lists.
+  source = arena.take<float>(plan.source_floats());
   further_angles.angles = lists.take<float>(capacity);
   keypoints.rows = lists.take<Keypoint>(capacity);
   keypoints.rank_words = lists.take<std::uint32_t>(capacity);

@@ -75,6 +75,7 @@ struct DeviceArrays {
   FurtherAngles further_angles;
   KeypointList keypoints;
   unsigned* next_to_describe;
+  int* has_skipped;  ///< Whether a given keypoint has named a level that is not stored.
 
   /// All counters lie side by side, so that the first kernel can zero them in one go.
   int* counters;

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "runtime/huge_pages.hpp"
+#include "extract/cuda/appendix.hpp"
 
 namespace cudasift::gpu {
 namespace {
@@ -13,116 +13,120 @@ constexpr int kPortion = 8192;
 // Describing this many takes longer than any allocator, so the card never waits for one.
 constexpr int kEarlyRows = 4 * kPortion;
 
-template <class Row>
-void reserve_more(std::vector<Row>& rows, std::size_t more) {
-  // Stripes append many times, and a copy costs far more than room that is never touched.
-  if (rows.size() + more <= rows.capacity()) return;
-  rows.reserve(8 * rows.size() + more);
-  // Smaller blocks may lie in malloc's heaps, which huge pages would bloat for good.
-  constexpr std::size_t kAlwaysMapped = std::size_t{32} << 20;
-  const std::size_t bytes = rows.capacity() * sizeof(Row);
-  if (bytes >= kAlwaysMapped) prefer_huge_pages(rows.data(), bytes);
-}
+constexpr FeatureCounts kUnwritten{-1, -1, Status{-1}};
 
 }  // namespace
 
-Delivery::Delivery(Device device)
-    : slots_{Slot{{kPortion, device, Memory::pinned}, Event(device.index())},
-             Slot{{kPortion, device, Memory::pinned}, Event(device.index())}} {}
+Delivery::Delivery(Device device, CopyThreads& threads, Wait wait)
+    : threads_(threads),
+      wait_(wait),
+      slots_{Slot{{kPortion, device, Memory::pinned}, Event(device.index(), wait)},
+             Slot{{kPortion, device, Memory::pinned}, Event(device.index(), wait)}} {}
 
-template <class Fill, class Total, class Empty>
-void Delivery::pump(cudaStream_t stream, Fill fill, Total total, Empty empty) {
-  const auto slot_at = [&](int first) -> Slot& { return slots_[first / kPortion % slots_.size()]; };
-  const auto start = [&](int first) {
-    fill(slot_at(first).rows.view(), first);
-    slot_at(first).filled.record(stream);
-  };
-  const auto await = [&](int first) {
-    slot_at(first).filled.wait();
-    return slot_at(first).rows.view();
-  };
-  start(0);
-  const int rows = total(await(0));
-  for (int first = 0, left = rows; left > 0; left -= kPortion, first = rows - std::max(left, 0)) {
-    if (left > kPortion) start(first + kPortion);
-    empty(await(first), first, std::min(left, kPortion));
+Delivery::Slot& Delivery::slot_for(int first_row) {
+  return slots_[first_row / kPortion % slots_.size()];
+}
+
+// The kernel writes the counts to pinned memory before it makes the first descriptors, so the host
+// can allocate while it runs.
+void Delivery::start_listed(const Work& work, FeaturesView output) {
+  output.counts = slots_[0].rows.view().counts;
+  *output.counts = kUnwritten;
+  describe(work, {work.images[0].arrays.listed()}, output);
+  slots_[0].filled.record(work.stream);
+}
+
+bool Delivery::has_counts() const {
+  const volatile FeatureCounts& seen = *slots_[0].rows.view().counts;
+  return seen.count != kUnwritten.count && seen.found != kUnwritten.found &&
+         seen.status != kUnwritten.status;
+}
+
+FeatureCounts Delivery::await_counts() const {
+  while (!has_counts()) {
+    // Waiting also throws if the kernel has failed.
+    if (wait_ == Wait::sleep || slots_[0].filled.is_reached()) slots_[0].filled.wait();
   }
+  const volatile FeatureCounts& seen = *slots_[0].rows.view().counts;
+  return {seen.count, seen.found, seen.status};
+}
+
+template <class Fill, class Empty>
+void Delivery::pump(int rows, cudaStream_t stream, Fill fill, Empty empty) {
+  for (int first = 0, left = rows; left > 0; left -= kPortion, first = rows - std::max(left, 0)) {
+    if (left > kPortion) {
+      Slot& next = slot_for(first + kPortion);
+      fill(next.rows.view(), first + kPortion);
+      next.filled.record(stream);
+    }
+    empty(slot_for(first), first, std::min(left, kPortion));
+  }
+  slots_[0].filled.wait();  // Without any rows, nothing has waited for the stream yet.
 }
 
 FeatureCounts Delivery::append_listed(const Work& work, bool with_descriptors, Features& features) {
-  FeatureCounts counts;
-  pump(
-      work.stream,
-      [&](FeaturesView portion, int first) {
-        if (!with_descriptors) portion.descriptors = nullptr;
-        describe(work, work.images[0].arrays.listed(), first, portion);
-      },
-      [&](const FeaturesView& portion) {
-        counts = *portion.counts;
-        reserve_more(features.keypoints, counts.count);
-        if (with_descriptors) reserve_more(features.descriptors, counts.count);
-        return counts.count;
-      },
-      [&](const FeaturesView& portion, int /*first*/, int rows) {
-        features.keypoints.insert(features.keypoints.end(), portion.keypoints,
-                                  portion.keypoints + rows);
-        if (!with_descriptors) return;
-        features.descriptors.insert(features.descriptors.end(), portion.descriptors,
-                                    portion.descriptors + rows);
-      });
+  const auto wanted = [&](FeaturesView portion) {
+    if (!with_descriptors) portion.descriptors = nullptr;
+    portion.counts = nullptr;
+    return portion;
+  };
+  start_listed(work, wanted(slots_[0].rows.view()));
+  // Until the count is known, the last image's is the best guess.
+  const int tiles = work.images[0].plan.tile_count;
+  Appendix appendix(features, with_descriptors, threads_);
+  appendix.prepare(
+      std::min(last_count_, static_cast<int>(std::int64_t{last_count_} * tiles / last_tiles_)),
+      [this] { return has_counts(); });
+  const FeatureCounts counts = await_counts();
+  last_count_ = counts.count;
+  last_tiles_ = tiles;
+
+  const auto fill = [&](const FeaturesView& portion, int first) {
+    describe(work, {work.images[0].arrays.listed(), first}, wanted(portion));
+  };
+  const auto empty = [&](const Slot& slot, int first, int rows) {
+    if (first == 0) appendix.prepare(counts.count, [&] { return slot.filled.is_reached(); });
+    slot.filled.wait();
+    appendix.add(slot.rows.view(), rows);
+  };
+  pump(counts.count, work.stream, fill, empty);
   return counts;
 }
 
-// The kernel writes the counts to pinned memory before it makes the first descriptors, so the
-// caller allocates while it runs.
 FeatureCounts Delivery::allocate_listed(const Work& work, bool with_descriptors,
                                         const FeaturesAllocator& allocate) {
-  Slot& slot = slots_[0];
   if (with_descriptors && early_descriptors_.size() == 0) {
-    early_descriptors_ = Buffer(kEarlyRows * sizeof(Descriptor), slot.rows.device());
+    early_descriptors_ = Buffer(kEarlyRows * sizeof(Descriptor), slots_[0].rows.device());
   }
-  auto* const early = with_descriptors ? early_descriptors_.as<Descriptor>() : nullptr;
-  const FeaturesView listed = work.images[0].arrays.listed();
-  FeatureCounts* const pinned = slot.rows.view().counts;
-  constexpr FeatureCounts kUnwritten{-1, -1, Status{-1}};
-  *pinned = kUnwritten;
-  describe(work, listed, 0, {nullptr, early, pinned, kEarlyRows});
-  slot.filled.record(work.stream);
-
-  const volatile FeatureCounts& seen = *pinned;
-  while (seen.count == kUnwritten.count || seen.found == kUnwritten.found ||
-         seen.status == kUnwritten.status) {
-    if (slot.filled.is_reached()) slot.filled.wait();  // Throws if the kernel has failed.
-  }
-  const FeatureCounts counts{seen.count, seen.found, seen.status};
+  FeaturesView listed = work.images[0].arrays.listed();
+  if (with_descriptors) listed.descriptors = early_descriptors_.as<Descriptor>();
+  start_listed(work, {nullptr, listed.descriptors, nullptr, kEarlyRows});
+  const FeatureCounts counts = await_counts();
   if (counts.status == Status::overflow) return counts;
 
-  const FeaturesView output = allocate(counts.count);
-  const int early_rows = with_descriptors ? std::min(counts.count, kEarlyRows) : 0;
-  if (with_descriptors && counts.count > early_rows) {
-    describe(work, listed, early_rows,
-             {nullptr, output.descriptors + early_rows, nullptr, counts.count - early_rows});
-  }
-  enqueue_copy(output.descriptors, early, early_rows * sizeof(Descriptor), work.stream);
-  enqueue_copy(output.keypoints, listed.keypoints, counts.count * sizeof(Keypoint), work.stream);
-  if (output.counts != nullptr)
-    enqueue_copy(output.counts, listed.counts, sizeof counts, work.stream);
+  FeaturesView output = allocate(counts.count);
+  output.capacity = counts.count;
+  if (!with_descriptors) output = {output.keypoints, nullptr, output.counts, output.capacity};
+  describe(work, {listed, 0, std::min(counts.count, kEarlyRows)}, output);
   return counts;
 }
 
 void Delivery::describe_given(const Work& work, const FeaturesView& features) {
-  pump(
-      work.stream,
-      [&](const FeaturesView& portion, int first) {
-        const int rows = std::min(features.capacity - first, kPortion);
-        std::copy_n(features.keypoints + first, rows, portion.keypoints);
-        describe(work, {portion.keypoints, nullptr, nullptr, rows}, 0,
-                 {nullptr, portion.descriptors, nullptr, rows});
-      },
-      [&](const FeaturesView& /*portion*/) { return features.capacity; },
-      [&](const FeaturesView& portion, int first, int rows) {
-        std::copy_n(portion.descriptors, rows, features.descriptors + first);
-      });
+  const auto fill = [&](const FeaturesView& portion, int first) {
+    const int rows = std::min(features.capacity - first, kPortion);
+    std::copy_n(features.keypoints + first, rows, portion.keypoints);
+    // The rows that a second pass skips must keep the first's descriptors.
+    if (work.images[0].is_second_pass)
+      std::copy_n(features.descriptors + first, rows, portion.descriptors);
+    describe(work, {{portion.keypoints, nullptr, nullptr, rows}},
+             {nullptr, portion.descriptors, nullptr, rows});
+  };
+  fill(slots_[0].rows.view(), 0);
+  slots_[0].filled.record(work.stream);
+  pump(features.capacity, work.stream, fill, [&](const Slot& slot, int first, int rows) {
+    slot.filled.wait();
+    std::copy_n(slot.rows.view().descriptors, rows, features.descriptors + first);
+  });
 }
 
 }  // namespace cudasift::gpu

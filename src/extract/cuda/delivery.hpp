@@ -5,6 +5,7 @@
 #include <cudasift/extractor.hpp>
 
 #include "extract/cuda/kernels.hpp"
+#include "runtime/copy_threads.hpp"
 
 namespace cudasift::gpu {
 
@@ -13,7 +14,7 @@ namespace cudasift::gpu {
 /// buffers in turn, so the host empties one while the GPU fills the other.
 class Delivery {
  public:
-  explicit Delivery(Device device);
+  Delivery(Device device, CopyThreads& threads, Wait wait);
 
   /// Describes the keypoints that the work has listed, and appends them to `features`.
   FeatureCounts append_listed(const Work& work, bool with_descriptors, Features& features);
@@ -29,13 +30,22 @@ class Delivery {
     Event filled;
   };
 
-  /// Calls `fill(view, first)` and later `empty(view, first, rows)` for each portion of rows.
-  /// `total(view)` tells from the first portion how many rows there are.
-  template <class Fill, class Total, class Empty>
-  void pump(cudaStream_t stream, Fill fill, Total total, Empty empty);
+  Slot& slot_for(int first_row);
+  /// Starts to describe the first listed keypoints into `output`.
+  void start_listed(const Work& work, FeaturesView output);
+  bool has_counts() const;
+  FeatureCounts await_counts() const;
+  /// Calls `fill(view, first)` for each portion of rows but the first, which has been started, and
+  /// `empty(slot, first, rows)` for each, which must wait for the slot.
+  template <class Fill, class Empty>
+  void pump(int rows, cudaStream_t stream, Fill fill, Empty empty);
 
+  CopyThreads& threads_;
+  Wait wait_;
   std::array<Slot, 2> slots_;
   Buffer early_descriptors_;
+  int last_count_ = 0;
+  int last_tiles_ = 1;
 };
 
 }  // namespace cudasift::gpu

@@ -11,6 +11,7 @@
 #include "extract/cuda/gradients.cuh"
 #include "extract/cuda/image_table.cuh"
 #include "extract/cuda/vote_matrix.cuh"
+#include "extract/views.hpp"
 
 namespace cudasift::gpu {
 namespace {
@@ -104,8 +105,19 @@ __device__ void cast_votes(const sift::DescriptorWindow& window, RunDealer::Run 
   }
 }
 
+// A descriptor is written four bytes at a time, a word for each lane.
+constexpr std::int64_t kWordsPerDescriptor = kDescriptorBytes / sizeof(unsigned);
+
+__device__ void write_word(const FeaturesView& output, std::int64_t index, unsigned word) {
+  if (output.descriptors != nullptr) reinterpret_cast<unsigned*>(output.descriptors)[index] = word;
+  if (output.float_descriptors == nullptr) return;
+  const auto bytes = bit_cast<uchar4>(word);
+  reinterpret_cast<float4*>(output.float_descriptors)[index] =
+      make_float4(bytes.x, bytes.y, bytes.z, bytes.w);
+}
+
 __device__ void describe_one(const Warp& warp, const sift::DescriptorWindow& window, bool root,
-                             VoteExchange& exchange, Descriptor& descriptor) {
+                             VoteExchange& exchange, const FeaturesView& output, int row) {
   const int lane = warp.thread_rank();
   VoteMatrix matrix(lane, window, exchange);
   RunDealer dealer(warp, window);
@@ -135,26 +147,44 @@ __device__ void describe_one(const Warp& warp, const sift::DescriptorWindow& win
   // one whole line, which matters where the output is host memory.
   const unsigned own = bit_cast<unsigned>(uchar4{bytes[0], bytes[1], bytes[2], bytes[3]});
   const unsigned word = __byte_perm(own, warp.shfl_xor(own, 1), lane % 2 == 0 ? 0x5410 : 0x3276);
-  reinterpret_cast<unsigned*>(&descriptor)[lane % 2 * (kWarpSize / 2) + lane / 2] = word;
+  write_word(output, row * kWordsPerDescriptor + (lane % 2 * (kWarpSize / 2) + lane / 2), word);
 }
 
-// An image's `threads` write rows [begin, end) a Word at a time: those that `source` has, and then
-// zeros.
-template <class Word, class Row>
-__device__ void write_rows(Row* target, int begin, int end, const Row* source, int source_rows,
-                           int thread, int threads) {
-  constexpr std::int64_t kWords = sizeof(Row) / sizeof(Word);
-  for (std::int64_t i = begin * kWords + thread; i < end * kWords; i += threads) {
-    reinterpret_cast<Word*>(target)[i] =
-        i < source_rows * kWords ? reinterpret_cast<const Word*>(source)[i] : Word{};
+// An image's `threads` write the rows that need no describing: the keypoints, the descriptors that
+// the input has, and the padding.
+__device__ void copy_rows(const DescribeInput& input, int count, const FeaturesView& output,
+                          int thread, int threads) {
+  const auto for_each_word = [&](Range rows, std::int64_t words_per_row, auto write) {
+    for (auto i = rows.begin * words_per_row + thread; i < rows.end * words_per_row; i += threads)
+      write(i);
+  };
+  const Range padding{count, output.zero_padded ? output.capacity : count};
+  if (auto* target = reinterpret_cast<unsigned*>(output.keypoints)) {
+    constexpr int kWords = sizeof(Keypoint) / sizeof(unsigned);
+    const auto* source = reinterpret_cast<const unsigned*>(input.features.keypoints + input.first);
+    for_each_word({0, count}, kWords, [&](auto i) { target[i] = source[i]; });
+    for_each_word(padding, kWords, [&](auto i) { target[i] = 0; });
   }
+  if (!takes_descriptors(output)) return;
+  const auto* ready = reinterpret_cast<const unsigned*>(input.features.descriptors);
+  for_each_word({0, input.described}, kWordsPerDescriptor,
+                [&](auto i) { write_word(output, i, ready[i]); });
+  for_each_word(padding, kWordsPerDescriptor, [&](auto i) { write_word(output, i, 0); });
 }
 
 struct DescribeArguments {
+  static DescribeArguments of(const ImageWork& image, const DescribeInput& input,
+                              const FeaturesView& output) {
+    const DeviceArrays& arrays = image.arrays;
+    return {arrays.pyramid, arrays.next_to_describe, arrays.has_skipped, image.condition(), input,
+            output};
+  }
+
   float* pyramid;
   unsigned* draws;
-  FeaturesView input;
-  int first;
+  int* has_skipped;
+  const int* condition;
+  DescribeInput input;
   FeaturesView output;
 };
 
@@ -162,31 +192,33 @@ template <class Table>
 __global__ void __launch_bounds__(kThreads, kBlocksPerMultiprocessor)
     describe_kernel(const __grid_constant__ Table table) {
   const auto [plan, image, block, blocks] = table.share();
-  const auto& [pyramid, draws, input, first, output] = image;
+  const auto& [pyramid, draws, has_skipped, condition, input, output] = image;
+  if (is_called_off(condition)) return;
   follow_previous_kernel();
-  const Keypoint* keypoints = input.keypoints + first;
-  const int count = min(sift::keypoint_rows(input).size() - first, output.capacity);
+  const Keypoint* keypoints = input.features.keypoints + input.first;
+  const int count = min(sift::keypoint_rows(input.features).size() - input.first, output.capacity);
   const int thread = block * kThreads + threadIdx.x;
 
-  if (output.counts != nullptr && thread == 0) *output.counts = *input.counts;
-  const int rows = output.zero_padded ? output.capacity : count;
-  if (output.keypoints != nullptr)
-    write_rows<int>(output.keypoints, 0, rows, keypoints, count, thread, blocks * kThreads);
-  if (output.descriptors == nullptr) return;
-  write_rows<uint4, Descriptor>(output.descriptors, count, rows, nullptr, 0, thread,
-                                blocks * kThreads);
+  if (output.counts != nullptr && thread == 0) *output.counts = *input.features.counts;
+  copy_rows(input, count, output, thread, blocks * kThreads);
+  if (!takes_descriptors(output)) return;
 
   const Warp warp = cg::tiled_partition<kWarpSize>(cg::this_thread_block());
   __shared__ VoteExchange exchanges[kWarps];
   // Windows differ in size, so after its first keypoint a warp draws the next that is free. There
   // are as many draws as keypoints, and the last one leaves the counter at 0 for the next launch.
-  for (int row = uniform(thread / kWarpSize); row < count;) {
+  for (int row = input.described + uniform(thread / kWarpSize); row < count;) {
     unsigned drawn = 0;
-    if (warp.thread_rank() == 0) drawn = atomicInc(draws, count - 1);
-    describe_one(warp, sift::DescriptorWindow(plan, pyramid, keypoints[row]),
-                 plan.options.root_sift, exchanges[threadIdx.x / kWarpSize],
-                 output.descriptors[row]);
-    row = blocks * kWarps + uniform(drawn);
+    if (warp.thread_rank() == 0) drawn = atomicInc(draws, count - input.described - 1);
+    const Keypoint keypoint = keypoints[row];
+    if (const auto [octave, level] = sift::level_of(plan, keypoint);
+        plan.stored_in(octave).contains(level)) {
+      describe_one(warp, sift::DescriptorWindow(plan, pyramid, keypoint), plan.options.root_sift,
+                   exchanges[threadIdx.x / kWarpSize], output, row);
+    } else {
+      *has_skipped = 1;
+    }
+    row = input.described + blocks * kWarps + uniform(drawn);
   }
 }
 
@@ -207,16 +239,13 @@ void describe(const Work& work) {
   int rows = 0;
   for (const ImageWork& image : work.images) rows = std::max(rows, image.output.capacity);
   launch_describe(work, rows, [](const ImageWork& image) {
-    const DeviceArrays& arrays = image.arrays;
-    return DescribeArguments{arrays.pyramid, arrays.next_to_describe, arrays.listed(), 0,
-                             image.output};
+    return DescribeArguments::of(image, {image.arrays.listed()}, image.output);
   });
 }
 
-void describe(const Work& work, const FeaturesView& input, int first, const FeaturesView& output) {
+void describe(const Work& work, const DescribeInput& input, const FeaturesView& output) {
   launch_describe(work, output.capacity, [&](const ImageWork& image) {
-    return DescribeArguments{image.arrays.pyramid, image.arrays.next_to_describe, input, first,
-                             output};
+    return DescribeArguments::of(image, input, output);
   });
 }
 

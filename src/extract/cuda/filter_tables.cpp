@@ -3,31 +3,12 @@
 #include <cuda_fp16.h>
 
 #include <algorithm>
-#include <array>
 
 namespace cudasift::gpu {
 namespace {
 
 // Blocks that only touch the band read this far past a filter's ends.
 constexpr int kPadding = 2 * kBlock - 2;
-
-// The high halves of some weights, and their low halves.
-using Halves = std::array<std::vector<std::uint16_t>, 2>;
-
-// Each weight's rounding error is carried over to the next weight, so that their sum stays 1.
-Halves split(const float* weights, int taps) {
-  Halves halves;
-  double rest = 0;
-  for (int tap = 0; tap < taps; ++tap) {
-    rest = weights[tap] == 0 ? 0 : rest + weights[tap];
-    for (std::vector<std::uint16_t>& part : halves) {
-      const __half half = __float2half(static_cast<float>(rest));
-      rest -= __half2float(half);
-      part.push_back(__half_raw(half).x);
-    }
-  }
-  return halves;
-}
 
 // Appends each filter's entries for the distances `first`, `first` + 2 and so on.
 void append_run(const sift::FilterBank& bank, const sift::FilterSet& set, int levels, int first,
@@ -83,9 +64,24 @@ void lay_out_bands(sift::FilterSet& set, int levels, FilterTable& table) {
 
 }  // namespace
 
-FilterTables::FilterTables(const Options& options) {
-  const sift::FilterBank bank(options);
-  const int levels = options.layers + sift::kExtraLevels;
+// Each weight's rounding error is carried over to the next weight, so that their sum stays 1.
+Halves split(const float* weights, int taps) {
+  Halves halves;
+  double rest = 0;
+  for (int tap = 0; tap < taps; ++tap) {
+    rest = weights[tap] == 0 ? 0 : rest + weights[tap];
+    for (std::vector<std::uint16_t>& part : halves) {
+      const __half half = __float2half(static_cast<float>(rest));
+      rest -= __half2float(half);
+      part.push_back(__half_raw(half).x);
+    }
+  }
+  return halves;
+}
+
+FilterTables::FilterTables(const Options& options, int levels) {
+  const sift::FilterBank bank(options, levels);
+  filters.levels = levels;
   filters.sets = bank.sets;
   for (int kind = 0; kind < sift::kFilterKinds; ++kind) {
     sift::FilterSet& set = filters.sets[kind];

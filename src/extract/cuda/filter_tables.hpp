@@ -7,6 +7,7 @@
 // Tensor cores multiply halves. Weights and pixels are therefore split into a high and a low half,
 // which together hold 22 bits, and the three products that matter are summed as floats.
 
+#include <array>
 #include <cstdint>
 #include <vector>
 
@@ -18,6 +19,11 @@ inline constexpr int kBlock = 16;
 inline constexpr int kBlocksPerTile = sift::kTileSide / kBlock;
 /// Shared memory is read in matrices of this side, which must start on a multiple of it.
 inline constexpr int kMatrixSide = 8;
+
+/// The high halves of some weights, and their low halves.
+using Halves = std::array<std::vector<std::uint16_t>, 2>;
+
+Halves split(const float* weights, int taps);
 
 /// The inputs that a block of outputs moves on by.
 CUDASIFT_HD constexpr int block_step(bool doubling) { return doubling ? kBlock / 2 : kBlock; }
@@ -55,12 +61,13 @@ struct FilterTable {
 
 /// What the kernel takes by value.
 struct TileFilters {
+  int levels;             ///< How many levels they make.
   sift::FilterSets sets;  ///< With leads and trails that cover whole blocks.
   FilterTable tables[sift::kFilterKinds];
 };
 
 struct FilterTables {
-  explicit FilterTables(const Options& options);
+  FilterTables(const Options& options, int levels);
 
   TileFilters filters{};
   std::vector<TableEntry> entries;

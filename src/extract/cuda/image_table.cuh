@@ -96,6 +96,13 @@ struct ImageKernel {
   void (*batch)(BatchTable<Arguments>, Shared...);
 };
 
+/// Whether a kernel with this ImageWork::condition has nothing to do.
+__device__ inline bool is_called_off(const int* condition) {
+  if (condition == nullptr) return false;
+  follow_previous_kernel();
+  return *condition == 0;
+}
+
 /// An image's part of `slots` blocks that run at once, by its share of the pixels.
 inline int share_of(int slots, const ImageWork& image, const Work& work) {
   std::int64_t tiles = 0;

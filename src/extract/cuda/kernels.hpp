@@ -8,6 +8,7 @@
 
 #include "extract/cuda/arrays.hpp"
 #include "extract/cuda/filter_tables.hpp"
+#include "extract/cuda/patch_filters.hpp"
 #include "runtime/cuda/checks.hpp"
 
 namespace cudasift::gpu {
@@ -26,13 +27,19 @@ struct Card {
 
 /// One image's part in the launches. Its views are of memory that the device can read.
 struct ImageWork {
-  const sift::Plan& plan;
+  sift::Plan plan;
   DeviceArrays arrays;
   ImageView image{};   ///< At least the plan's source rows.
   ImageView probed{};  ///< All rows, if the levels are to be found on the device; else empty.
   Levels levels{};     ///< Otherwise.
   MaskView mask{};
   FeaturesView output{nullptr, nullptr, nullptr, INT_MAX};
+  /// Given keypoints may name levels that the pyramid does not store. A second pass builds those in
+  /// the place of the others, and describes the keypoints that the first has skipped.
+  bool is_second_pass = false;
+
+  /// Unless this is null, the kernels do nothing where it points to 0.
+  const int* condition() const { return is_second_pass ? arrays.has_skipped : nullptr; }
 };
 
 /// The images that share each launch. Those of one size are neighbours.
@@ -51,8 +58,8 @@ void build_pyramid(const Work& work, const TileFilters& filters, const TableEntr
 /// Also finds out what the card and this build's code for it can do.
 Card load_pyramid(int device);
 
-/// Fits the candidates and lists the extrema.
-void find_extrema(const Work& work);
+/// Fits the candidates and lists the extrema. `matrices` are those of PatchFilters, on the device.
+void find_extrema(const Work& work, const PatchMatrix* matrices);
 void load_extrema();
 
 /// Gives each extremum its angles.
@@ -66,9 +73,14 @@ void load_keypoints();
 /// Describes each image's listed keypoints into its output, and copies them and their counts there.
 /// Whatever is null in an output is left out.
 void describe(const Work& work);
-/// The same for a lone image: the keypoints of `input` from row `first` on, as far as `output` has
-/// room.
-void describe(const Work& work, const FeaturesView& input, int first, const FeaturesView& output);
+struct DescribeInput {
+  FeaturesView features;
+  int first = 0;      ///< The row that goes to the output's row 0.
+  int described = 0;  ///< So many rows have their descriptors, which are only copied.
+};
+/// The same for a lone image and any keypoints, as far as `output` has room. It skips those whose
+/// level is not stored.
+void describe(const Work& work, const DescribeInput& input, const FeaturesView& output);
 void load_describe();
 
 }  // namespace cudasift::gpu

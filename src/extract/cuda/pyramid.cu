@@ -35,6 +35,7 @@ __global__ void __launch_bounds__(kTileThreads, Sliced ? 1 : kBlocksPerMultiproc
   // Images take turns, so that one's later octaves need not wait for its first with the card idle.
   const Share<PyramidArguments> share = table.share(BlockOrder::interleaved);
   const PyramidArguments& arguments = share.image;
+  if (is_called_off(arguments.condition)) return;
   constexpr bool kIsLone = std::is_same_v<Table, LoneTable<PyramidArguments>>;
   const TileTask task =
       arguments.schedule[kIsLone ? share.block : take_ticket(arguments.next_task, shared)];
@@ -58,14 +59,15 @@ void build_pyramid(const Work& work, const TileFilters& filters, const TableEntr
         std::max(sliced_tile_bytes(filters.sets[kFirst]), sliced_tile_bytes(filters.sets[kLater]));
   }
   const auto schedule = [&](const ImageWork& image) {
+    if (image.is_second_pass) return TileSchedule::over_bases(image.plan);
     return TileSchedule(
         image.plan, share_of(work.card.multiprocessors * kBlocksPerMultiprocessor, image, work));
   };
   const auto arguments = [&](const ImageWork& image) {
     const DeviceArrays& arrays = image.arrays;
-    return PyramidArguments{schedule(image),         arrays.source,       arrays.pyramid,
-                            arrays.candidates,       arrays.settled.bits, arrays.base_progress,
-                            arrays.next_pyramid_task};
+    return PyramidArguments{schedule(image),          arrays.source,       arrays.pyramid,
+                            arrays.candidates,        arrays.settled.bits, arrays.base_progress,
+                            arrays.next_pyramid_task, image.condition()};
   };
   (sliced ? kSliced : kWhole)
       .launch(

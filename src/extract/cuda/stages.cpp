@@ -1,8 +1,10 @@
 #include "extract/stages.hpp"
 
 #include "extract/cuda/delivery.hpp"
+#include "extract/cuda/intake.hpp"
 #include "extract/cuda/kernels.hpp"
 #include "extract/sift/levels.hpp"
+#include "extract/views.hpp"
 
 namespace cudasift::gpu {
 namespace {
@@ -28,31 +30,49 @@ void copy_pitched(void* target, std::size_t target_pitch, const void* source,
   }
 }
 
-// Copies some rows of an image or a mask to `staging`, and returns the view that finds them there.
-template <class View>
-View staged(View view, std::size_t row_bytes, Range rows, void* staging, cudaStream_t stream) {
-  const auto* first = reinterpret_cast<const std::byte*>(view.data) + rows.begin * view.pitch;
-  copy_pitched(staging, row_bytes, first, view.pitch, row_bytes, rows.size(), stream);
-  view.data = reinterpret_cast<decltype(view.data)>(static_cast<std::byte*>(staging) -
-                                                    rows.begin * row_bytes);
-  view.pitch = row_bytes;
-  return view;
+bool is_on_host(Memory memory) { return memory == Memory::host || memory == Memory::pinned; }
+
+Buffer uploaded(const void* data, std::size_t bytes, Device device) {
+  Buffer buffer(bytes, device);
+  buffer.write(data, bytes, 0, DeviceStream(device));
+  return buffer;
 }
 
-bool is_on_host(Memory memory) { return memory == Memory::host || memory == Memory::pinned; }
+// The coarsest level has the widest filter, and only rules out some of the last layer's candidates.
+// Where the fit can make that level, leaving them to it is quicker.
+int levels_to_search(const Options& options, sift::LevelSet remade) {
+  const int coarsest = options.layers + sift::kExtraLevels - 1;
+  return remade.contains(coarsest) ? coarsest : coarsest + 1;
+}
+
+// The tile filters of an octave's first `levels` levels, with their tables on the device.
+struct PyramidFilters {
+  PyramidFilters(const Options& options, int levels, Device device) {
+    const FilterTables tables(options, levels);
+    filters = tables.filters;
+    entries = uploaded(tables.entries.data(), tables.entries.size() * sizeof(TableEntry), device);
+  }
+
+  void build(const Work& work) const { build_pyramid(work, filters, entries.as<TableEntry>()); }
+
+  TileFilters filters{};
+  Buffer entries;
+};
 
 class CudaStages final : public Stages {
  public:
-  CudaStages(const Options& options, Device device)
-      : card_(load_kernels(device.index())), delivery_(device) {
-    const FilterTables tables(options);
-    filters_ = tables.filters;
-    tables_ = Buffer(tables.entries.size() * sizeof(TableEntry), device);
-    tables_.write(tables.entries.data(), tables_.size(), 0, DeviceStream(device));
-  }
+  CudaStages(const Options& options, const PatchFilters& patches, Device device,
+             CopyThreads& threads, Wait wait)
+      : card_(load_kernels(device.index())),
+        remade_(patches.remade),
+        first_pass_(options, levels_to_search(options, remade_), device),
+        second_pass_(options, options.layers + sift::kExtraLevels, device),
+        patch_matrices_(uploaded(patches.matrices, sizeof patches.matrices, device)),
+        intake_(device, threads),
+        delivery_(device, threads, wait) {}
 
   std::size_t workspace_bytes(const sift::Plan& plan, int capacity) const override {
-    return DeviceArrays(plan, capacity, nullptr).bytes;
+    return DeviceArrays(plan.storing(remade_.complement()), capacity, nullptr).bytes;
   }
 
   void enqueue_extract(const std::vector<PlacedJob>& jobs, const Call& call) override {
@@ -63,23 +83,27 @@ class CudaStages final : public Stages {
         if (!sift::have_one_size(end[-1].job.plan, end->job.plan) && ++sizes > kMostSizes) break;
       }
       Work work = make_work(call);
-      for (; first != end; ++first) add(work, first->job, first->room).output = first->output;
-      detect(work);
+      for (; first != end; ++first) add(work, first->job, first->room, call).output = first->output;
+      detect(work, call);
       describe(work);
     }
   }
 
   void enqueue_describe(const Job& job, Room room, const FeaturesView& features,
                         const Call& call) override {
-    const Work work = make_work(job, room, call);
+    const FeaturesView output = descriptors_of(features);
+    Work work = make_work(job, room, call);
     make_pyramid(work);
-    describe(work, features, 0, {nullptr, features.descriptors, nullptr, features.capacity});
+    describe(work, {features}, output);
+    if (remade_.bits == 0) return;
+    build_other_levels(work);
+    describe(work, {features}, output);
   }
 
   FeatureCounts append_to_host(const Job& job, Room room, Features& features,
                                const Call& call) override {
     Work work = make_work(job, room, call);
-    detect(work);
+    detect(work, call);
     hand_on_base(work, job);
     return delivery_.append_listed(work, job.with_descriptors, features);
   }
@@ -87,7 +111,7 @@ class CudaStages final : public Stages {
   FeatureCounts extract_to_device(const Job& job, Room room, const FeaturesAllocator& allocate,
                                   const Call& call) override {
     Work work = make_work(job, room, call);
-    detect(work);
+    detect(work, call);
     const FeatureCounts counts = delivery_.allocate_listed(work, job.with_descriptors, allocate);
     call.wait();
     return counts;
@@ -95,9 +119,15 @@ class CudaStages final : public Stages {
 
   void describe_on_host(const Job& job, Room room, const FeaturesView& features,
                         const Call& call) override {
-    const Work work = make_work(job, room, call);
+    Work work = make_work(job, room, call);
     make_pyramid(work);
     hand_on_base(work, job);
+    delivery_.describe_given(work, features);
+    int has_skipped = 0;
+    enqueue_copy(&has_skipped, work.images[0].arrays.has_skipped, sizeof has_skipped, work.stream);
+    call.wait();
+    if (has_skipped == 0) return;
+    build_other_levels(work);
     delivery_.describe_given(work, features);
   }
 
@@ -108,22 +138,39 @@ class CudaStages final : public Stages {
     return {card, call.stream(), {}};
   }
 
-  Work make_work(const Job& job, Room room, const Call& call) const {
+  Work make_work(const Job& job, Room room, const Call& call) {
     Work work = make_work(call);
-    add(work, job, room);
+    add(work, job, room, call);
     return work;
   }
 
+  // Copies some rows of an image or a mask to `staging`, and returns the view that finds them
+  // there.
+  template <class View>
+  View staged(View view, std::size_t row_bytes, Range rows, void* staging, const Call& call) {
+    const auto* first = reinterpret_cast<const std::byte*>(view.data) + rows.begin * view.pitch;
+    if (view.memory == Memory::host && call.is_waiting()) {
+      intake_.upload(staging, first, view.pitch, row_bytes, rows.size(), call.stream());
+    } else {
+      copy_pitched(staging, row_bytes, first, view.pitch, row_bytes, rows.size(), call.stream());
+    }
+    view.data = reinterpret_cast<decltype(view.data)>(static_cast<std::byte*>(staging) -
+                                                      rows.begin * row_bytes);
+    view.pitch = row_bytes;
+    return view;
+  }
+
   // Starts to copy the job's pixels if they are on the host.
-  static ImageWork& add(Work& work, const Job& job, Room room) {
+  ImageWork& add(Work& work, const Job& job, Room room, const Call& call) {
+    const sift::Plan plan = job.plan.storing(remade_.complement());
     ImageWork& added =
-        work.images.emplace_back(ImageWork{job.plan, {job.plan, room.capacity, room.memory}});
+        work.images.emplace_back(ImageWork{plan, {plan, room.capacity, room.memory}});
     const ImageView& image = job.image;
     const Range rows = job.plan.source_rows;
     added.mask = job.mask;
-    added.image = is_on_host(image.memory) ? staged(image, sift::row_bytes(image), rows,
-                                                    added.arrays.staged_image, work.stream)
-                                           : image;
+    added.image = is_on_host(image.memory)
+                      ? staged(image, sift::row_bytes(image), rows, added.arrays.staged_image, call)
+                      : image;
     // A stripe's copy lacks some rows, so its levels come from the image itself.
     const bool is_stripe = rows.size() < image.height;
     if (!sift::needs_levels(image) || (is_stripe && image.memory == Memory::host)) {
@@ -136,13 +183,21 @@ class CudaStages final : public Stages {
 
   void make_pyramid(const Work& work) const {
     convert(work);
-    build_pyramid(work, filters_, tables_.as<TableEntry>());
+    first_pass_.build(work);
+  }
+
+  // The layout stays, so the bases are where the first pass has left them.
+  void build_other_levels(Work& work) const {
+    work.images[0].is_second_pass = true;
+    work.images[0].plan.stored = remade_;
+    second_pass_.build(work);
   }
 
   // A stripe writes its share of the next octave's base.
   static void hand_on_base(const Work& work, const Job& job) {
     if (job.next_base == nullptr) return;
-    const sift::Plane base = job.plan.level(work.images[0].arrays.pyramid, job.plan.built.end, 0);
+    const ImageWork& image = work.images[0];
+    const sift::Plane base = image.plan.level(image.arrays.pyramid, job.plan.built.end, 0);
     const Range rows = job.plan.next_base_rows();
     const std::size_t row_bytes = base.width * sizeof(float);
     copy_pitched(job.next_base + std::ptrdiff_t{rows.begin} * base.width, row_bytes,
@@ -150,31 +205,36 @@ class CudaStages final : public Stages {
                  work.stream);
   }
 
-  void detect(Work& work) const {
+  void detect(Work& work, const Call& call) {
     make_pyramid(work);
-    // Only now is there room for the masks.
+    // The host can stage the masks while the card builds the pyramid.
     for (ImageWork& image : work.images) {
       if (image.mask.data == nullptr || !is_on_host(image.mask.memory)) continue;
       image.mask = staged(image.mask, image.mask.width, image.plan.mask_rows(),
-                          image.arrays.staged_mask, work.stream);
+                          image.arrays.staged_mask, call);
     }
-    find_extrema(work);
+    find_extrema(work, patch_matrices_.as<PatchMatrix>());
     if (!work.images[0].plan.options.upright) orient(work);
     list_keypoints(work);
   }
 
   Card card_;
-  TileFilters filters_{};
-  Buffer tables_;
+  sift::LevelSet remade_;
+  PyramidFilters first_pass_;
+  PyramidFilters second_pass_;
+  Buffer patch_matrices_;
+  Intake intake_;
   Delivery delivery_;
 };
 
 }  // namespace
 
-std::unique_ptr<Stages> make_stages(const Options& options, int device) {
+std::unique_ptr<Stages> make_stages(const Options& options, int device, CopyThreads& threads,
+                                    Wait wait) {
   require_device(device);
   const DeviceScope scope(device);
-  return std::make_unique<CudaStages>(options, Device::cuda(device));
+  return std::make_unique<CudaStages>(options, PatchFilters(options), Device::cuda(device), threads,
+                                      wait);
 }
 
 }  // namespace cudasift::gpu

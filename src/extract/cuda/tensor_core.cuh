@@ -11,6 +11,17 @@ namespace cudasift::gpu {
 __device__ inline unsigned as_bits(__half2 pair) { return reinterpret_cast<unsigned&>(pair); }
 __device__ inline __half2 as_pair(unsigned bits) { return reinterpret_cast<__half2&>(bits); }
 
+/// Two floats as their high halves and their low halves.
+struct SplitPair {
+  __half2 high;
+  __half2 low;
+
+  SplitPair() = default;
+  __device__ SplitPair(float first, float second)
+      : high(__floats2half2_rn(first, second)),
+        low(__floats2half2_rn(first - __low2float(high), second - __high2float(high))) {}
+};
+
 /// A lane's share of a 16 x 16 matrix: one first operand, or two second ones.
 struct SquareFragment {
   __half2 at[4];

@@ -42,6 +42,7 @@ struct PyramidArguments {
   std::uint32_t* settled;
   int* base_progress;
   int* next_task;
+  const int* condition;
 };
 
 template <bool Sliced>
@@ -90,6 +91,7 @@ class Tile {
 
   __device__ void build() {
     follow_previous_kernel();
+    admit_next_kernel();
     if (corner_.octave > plan_.built.begin) wait_for_base();
     if (!Sliced) source_.load(0, input_);
     offset_ = source_.offset();
@@ -108,10 +110,11 @@ class Tile {
     CandidateSearch search;
 #pragma unroll 1
     for (int level = task_.makes_levels ? 0 : layers; level < plan_.levels(); ++level) {
-      const Patches blurred = filter(level);
+      // Without the coarsest level the last difference is 0, which rules out no candidate.
+      const Patches blurred = level < filters_.levels ? filter(level) : previous;
       if (task_.makes_base && level == layers) publish_base(blurred);
       if (!task_.makes_levels) return;
-      if (level >= first_stored) {
+      if (level >= first_stored && plan_.stored.contains(level)) {
         store(blurred, output);
         output += octave_.level_stride;
       }

@@ -18,16 +18,6 @@ struct Patches {
   float at[kBlocksPerTile][kPatchRows][kPatchColumns];
 };
 
-/// Two floats as their high halves and their low halves.
-struct SplitPair {
-  __half2 high;
-  __half2 low;
-
-  __device__ SplitPair(float first, float second)
-      : high(__floats2half2_rn(first, second)),
-        low(__floats2half2_rn(first - __low2float(high), second - __high2float(high))) {}
-};
-
 /// The blocks of input in a slice.
 inline constexpr int kSliceBlocks = 4;
 

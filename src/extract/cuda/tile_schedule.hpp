@@ -38,6 +38,13 @@ class TileSchedule {
     }
   }
 
+  /// Each tile makes only its levels, as the bases are there already.
+  static TileSchedule over_bases(const sift::Plan& plan) {
+    TileSchedule schedule;
+    schedule.tiles_ = plan.tile_count;
+    return schedule;
+  }
+
   int size() const { return first_late() + tiles_ - first_split_; }
 
   CUDASIFT_HD TileTask operator[](int index) const {

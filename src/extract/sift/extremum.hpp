@@ -15,24 +15,30 @@ namespace cudasift::sift {
 inline constexpr int kMaxFitSteps = 5;
 /// How far a fit may move from its candidate, in the octave's pixels.
 inline constexpr int kMaxFitTravel = 32;
+/// How far from its site a cube may read, in the octave's pixels.
+inline constexpr int kCubeReach = 15;
 
 /// The differences of Gaussians around a site, as [layer][y][x].
 struct Cube {
   float at[3][3][3];
 
-  CUDASIFT_HD Cube(const Plan& plan, float* pyramid, const Site& site) {
-    const Octave& octave = plan.octaves[site.octave];
-    const float* corner = plan.level(pyramid, site.octave, site.layer - 1).row(site.y - 1) +  //
-                          (site.x - 1);
-    float levels[4][9];
-    for (int level = 0; level < 4; ++level) {
-      for (int i = 0; i < 9; ++i) {
-        levels[level][i] = (corner + level * octave.level_stride + i / 3 * octave.pitch)[i % 3];
-      }
+  /// `pixel(level, y, x)` gives the 4 x 3 x 3 pixels of the levels around the site.
+  template <class Pixel>
+  CUDASIFT_HD explicit Cube(Pixel pixel) {
+    for (int i = 0; i < 27; ++i) {
+      const int layer = i / 9;
+      const int y = i / 3 % 3;
+      at[layer][y][i % 3] = pixel(layer + 1, y, i % 3) - pixel(layer, y, i % 3);
     }
-    for (int layer = 0; layer < 3; ++layer) {
-      for (int i = 0; i < 9; ++i) at[layer][i / 3][i % 3] = levels[layer + 1][i] - levels[layer][i];
-    }
+  }
+
+  /// For a pyramid that stores all of its levels.
+  static Cube read(const Plan& plan, float* pyramid, const Site& site) {
+    const Plane first = plan.level(pyramid, site.octave, site.layer - 1);
+    const std::ptrdiff_t stride = plan.octaves[site.octave].level_stride;
+    return Cube([&](int level, int y, int x) {
+      return first.row(site.y - 1 + y)[level * stride + site.x - 1 + x];
+    });
   }
 
   CUDASIFT_HD float centre() const { return at[1][1][1]; }
@@ -143,25 +149,53 @@ CUDASIFT_HD bool is_unmasked(const MaskView& mask, const Keypoint& keypoint) {
   return mask.data == nullptr || mask.data[y * mask.pitch + x] != 0;
 }
 
-/// Tests a candidate exactly and moves `site` to where its fit settles. False if it is no feature.
-CUDASIFT_HD bool settle(const Plan& plan, float* pyramid, const MaskView& mask, Site& site) {
-  const Site start = site;
-  if (!plan.owned.widened(kMaxFitTravel, INT_MAX).contains(start.y)) return false;
-  if (!is_searched(plan, site)) return false;
-  const Cube cube(plan, pyramid, site);
-  if (!cube.is_extremum(plan.candidate_threshold)) return false;
-  Fit fit(cube);
-  for (int step = 1; !fit.is_within(0.5F); ++step) {
-    if (step == kMaxFitSteps || !fit.is_within(2 * kMaxFitTravel + 1)) return false;
-    site.x += round_to_int(fit.x);
-    site.y += round_to_int(fit.y);
-    site.layer += round_to_int(fit.layer);
-    const int travel = greater(std::abs(site.x - start.x), std::abs(site.y - start.y));
-    if (travel > kMaxFitTravel || !is_searched(plan, site)) return false;
-    fit = Fit(Cube(plan, pyramid, site));
+/// Takes a candidate to where its fit settles, one cube at a time.
+class FitWalk {
+ public:
+  /// With nowhere to go.
+  FitWalk() = default;
+  CUDASIFT_HD FitWalk(const Plan& plan, const Site& candidate)
+      : site_(candidate),
+        start_x_(candidate.x),
+        start_y_(candidate.y),
+        is_moving_(plan.owned.widened(kMaxFitTravel, INT_MAX).contains(candidate.y) &&
+                   is_searched(plan, candidate)) {}
+
+  CUDASIFT_HD const Site& site() const { return site_; }
+  CUDASIFT_HD bool is_moving() const { return is_moving_; }
+
+  /// Takes the cube at `site()`. Returns true if the walk has ended there, on a feature.
+  CUDASIFT_HD bool step(const Plan& plan, const MaskView& mask, const Cube& cube) {
+    is_moving_ = false;
+    if (++steps_ == 1 && !cube.is_extremum(plan.candidate_threshold)) return false;
+    const Fit fit(cube);
+    if (fit.is_within(0.5F)) {
+      return fit.is_distinct(plan.options) && plan.owned.contains(site_.y) &&
+             is_unmasked(mask, make_extremum(plan, site_, fit).keypoint);
+    }
+    if (steps_ == kMaxFitSteps || !fit.is_within(2 * kMaxFitTravel + 1)) return false;
+    const int dx = round_to_int(fit.x);
+    const int dy = round_to_int(fit.y);
+    const int dl = round_to_int(fit.layer);
+    // Most walks that do not settle at once go to and fro between two sites, and never would.
+    const int move = (dl * 256 + dy) * 256 + dx;
+    if (move == -last_move_) return false;
+    last_move_ = move;
+    site_.x += dx;
+    site_.y += dy;
+    site_.layer += dl;
+    const int travel = greater(std::abs(site_.x - start_x_), std::abs(site_.y - start_y_));
+    is_moving_ = travel <= kMaxFitTravel && is_searched(plan, site_);
+    return false;
   }
-  return fit.is_distinct(plan.options) && plan.owned.contains(site.y) &&
-         is_unmasked(mask, make_extremum(plan, site, fit).keypoint);
-}
+
+ private:
+  Site site_{};
+  int start_x_ = 0;
+  int start_y_ = 0;
+  int steps_ = 0;
+  int last_move_ = 0;  // Its three parts as the digits of one number.
+  bool is_moving_ = false;
+};
 
 }  // namespace cudasift::sift

@@ -55,7 +55,8 @@ enum FilterKind {
 using FilterSets = std::array<FilterSet, kFilterKinds>;
 
 struct FilterBank {
-  explicit FilterBank(const Options& options);
+  /// Has the filters of the first `levels` levels.
+  FilterBank(const Options& options, int levels);
 
   FilterSets sets{};
   std::vector<float> weights;

@@ -51,10 +51,17 @@ Plan Plan::stripe(int octave, Range rows, int margin) const {
   Plan part = *this;
   part.built = {octave, octave + 1};
   part.owned = rows;
-  const Range stored = part.octaves[octave].rows = rows.widened(margin, octaves[octave].height);
-  if (octave + 1 < octave_count) part.octaves[octave + 1].rows = {stored.begin / 2, stored.end / 2};
+  const Range kept = part.octaves[octave].rows = rows.widened(margin, octaves[octave].height);
+  if (octave + 1 < octave_count) part.octaves[octave + 1].rows = {kept.begin / 2, kept.end / 2};
   part.lay_out();
   return part;
+}
+
+Plan Plan::storing(LevelSet levels) const {
+  Plan lean = *this;
+  lean.stored = levels;
+  lean.lay_out();
+  return lean;
 }
 
 void Plan::lay_out() {
@@ -65,7 +72,8 @@ void Plan::lay_out() {
     octave.first_tile = tile_count;
     octave.offset = floats - std::ptrdiff_t{octave.pitch} * octave.rows.begin;
     octave.level_stride = std::ptrdiff_t{octave.pitch} * round_up(octave.rows.size(), kRowsAtOnce);
-    floats += octave.level_stride * (built.contains(index) ? levels() : 1);
+    floats +=
+        octave.level_stride * (built.contains(index) ? stored_in(index).count_below(levels()) : 1);
     if (built.contains(index)) {
       tile_count += octave.tiles_across() * ceil_div(octave.rows.size(), kTileSide);
     }

@@ -34,14 +34,24 @@ struct Plane {
   CUDASIFT_HD float* row(int y) const { return data + static_cast<std::ptrdiff_t>(y) * pitch; }
 };
 
+/// Some of an octave's levels.
+struct LevelSet {
+  unsigned bits;
+
+  CUDASIFT_HD bool contains(int level) const { return (bits >> level & 1) != 0; }
+  /// How many of them come before `level`.
+  CUDASIFT_HD int count_below(int level) const { return count_bits(bits & ((1U << level) - 1)); }
+  LevelSet complement() const { return {~bits}; }
+};
+
 struct Octave {
   int width;
   int height;
   int pitch;
   Range rows;                   ///< The rows that are stored: all, or those of a stripe.
   int first_tile;               ///< Tiles are numbered row by row, through all built octaves.
-  std::ptrdiff_t offset;        ///< Floats from the pyramid's start to row 0 of level 0.
-  std::ptrdiff_t level_stride;  ///< Floats from one level to the next.
+  std::ptrdiff_t offset;        ///< Floats from the pyramid's start to row 0 of the first level.
+  std::ptrdiff_t level_stride;  ///< Floats from one stored level to the next.
 
   CUDASIFT_HD int tiles_across() const { return ceil_div(width, kTileSide); }
 };
@@ -57,6 +67,8 @@ struct Plan {
   /// The part that finds the features in some rows of one octave, and makes the next octave's base
   /// below them. `margin` more rows are built on each side. Both must fall on tile boundaries.
   Plan stripe(int octave, Range rows, int margin) const;
+  /// The same work with room for only these levels, and for the bases.
+  Plan storing(LevelSet levels) const;
 
   Options options;
   int width = 0;
@@ -69,6 +81,7 @@ struct Plan {
   Range built = {};             ///< The octaves that are built. The next one gets only its base.
   Range owned = {0, kAllRows};  ///< The rows whose features count.
   Range source_rows = {};       ///< The rows of the source that the filters read.
+  LevelSet stored = {~0U};      ///< The levels that are kept in memory, bases aside.
   int tile_count = 0;
   std::size_t pyramid_floats = 0;
 
@@ -95,9 +108,14 @@ struct Plan {
   }
   std::size_t source_floats() const;
 
+  /// Level 0 of a later octave is its base, which is always stored.
+  CUDASIFT_HD LevelSet stored_in(int octave) const { return {stored.bits | (octave > 0 ? 1 : 0)}; }
+
+  /// A level that is not stored stands for the next one that is.
   CUDASIFT_HD Plane level(float* pyramid, int octave, int index) const {
     const Octave& shape = octaves[octave];
-    return {pyramid + (shape.offset + index * shape.level_stride), shape.width, shape.height,
+    const int place = stored_in(octave).count_below(index);
+    return {pyramid + (shape.offset + place * shape.level_stride), shape.width, shape.height,
             shape.pitch};
   }
 

@@ -27,6 +27,14 @@ __device__ inline void follow_previous_kernel() {
 #endif
 }
 
+/// Lets the next chained kernel's blocks move in as this one's leave, once all of those have begun.
+/// They still wait in follow_previous_kernel.
+__device__ inline void admit_next_kernel() {
+#if __CUDA_ARCH__ >= 900
+  cudaTriggerProgrammaticLaunchCompletion();
+#endif
+}
+
 /// Returns a value that all lanes of the warp share, in a way that tells the compiler so.
 __device__ inline int uniform(int value) { return __shfl_sync(kWholeWarp, value, 0); }
 

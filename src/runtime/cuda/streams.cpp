@@ -32,10 +32,11 @@ bool is_capturing(Stream stream) {
   return status != cudaStreamCaptureStatusNone;
 }
 
-Event::Event(int device) : device_(device) {
+Event::Event(int device, Wait wait) : device_(device) {
   const DeviceScope scope(device);
   cudaEvent_t event = nullptr;
-  CUDASIFT_CHECK(cudaEventCreateWithFlags(&event, cudaEventDisableTiming));
+  const unsigned manner = wait == Wait::sleep ? cudaEventBlockingSync : cudaEventDefault;
+  CUDASIFT_CHECK(cudaEventCreateWithFlags(&event, cudaEventDisableTiming | manner));
   event_.reset(event, [device](cudaEvent_t done) {
     clean_up_on(device, [=] { return cudaEventDestroy(done); });
   });
