@@ -10,11 +10,11 @@ CUDA ?= auto
 CMAKE_FLAGS ?=
 PHOTOGRAPHS ?= /usr/share/doc/opencv-doc/examples/data
 
-BUILD_PACKAGES = cmake g++ ninja-build libcli11-dev libeigen3-dev libexif-dev libheif-dev \
+BUILD_PACKAGES = ninja-build libcli11-dev libeigen3-dev libexif-dev libheif-dev \
                  libjpeg-dev libopencv-dev libpng-dev libpugixml-dev libsqlite3-dev \
                  libsqlitecpp-dev libtiff-dev libwebp-dev nlohmann-json3-dev opencv-doc pkg-config
 TEST_PACKAGES = libgmock-dev libgtest-dev python3-dev python3-venv
-LINT_PACKAGES = clang-format clang-tidy git shellcheck
+LINT_PACKAGES = clang-format-22 clang-tidy-22 git shellcheck
 
 configure = CUDA=$(CUDA) scripts/configure $(BUILD) $(CMAKE_FLAGS)
 configure_tests = scripts/python-environment $(BUILD)/venv && $(configure) \

@@ -35,6 +35,8 @@ endif()
 set(CMAKE_CUDA_RUNTIME_LIBRARY Static)
 enable_language(CUDA)
 find_package(CUDAToolkit 12 REQUIRED)
+# nvcc needs an older GCC as its host compiler, whose C++ runtime must not be the one that is linked.
+list(FILTER CMAKE_CUDA_IMPLICIT_LINK_DIRECTORIES EXCLUDE REGEX "/gcc/")
 
 # Real code for every card that nvcc knows, as a driver refuses PTX from a newer nvcc. Code for 8.6
 # also runs on 8.7 and 8.9. The PTX of the last serves cards yet to come.

@@ -114,8 +114,7 @@ Json measure_sets(const BenchSetup& setup, int queries, int trains, int room) {
   if (room == 1 && opencv_is_quick(setup, queries, trains)) {
     const cv::Mat query_floats = as_floats(query.descriptors);
     const cv::Mat train_floats = as_floats(train.descriptors);
-    time_opencv(
-        setup, [&] { opencv_match(query_floats, train_floats); }, row);
+    time_opencv(setup, [&] { opencv_match(query_floats, train_floats); }, row);
   }
   return row;
 }
@@ -150,8 +149,7 @@ Json measure_fit(const BenchSetup& setup, int count, int inlier_percent) {
   row["inliers"] = fit ? fit->inlier_count : 0;
   if (setup.with_opencv) {
     const collection::MatchEnds ends(from.keypoints, to.keypoints, list);
-    time_opencv(
-        setup, [&] { opencv_fit(ends); }, row);
+    time_opencv(setup, [&] { opencv_fit(ends); }, row);
   }
   return row;
 }

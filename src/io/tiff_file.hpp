@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdarg>
+#include <cstdint>
 #include <memory>
 #include <optional>
 #include <string>

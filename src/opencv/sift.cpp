@@ -203,7 +203,7 @@ class DropIn final : public SIFT {
   }
 
   template <class Value>
-  void set(Value Parameters::*member, Value value) {
+  void set(Value Parameters::* member, Value value) {
     change([&](Parameters& parameters) { parameters.*member = value; });
   }
 

@@ -20,7 +20,7 @@ struct RowsView {
   bool on_gpu;
 
   template <class Field>
-  Field* of_counts(Field FeatureCounts::*field) const {
+  Field* of_counts(Field FeatureCounts::* field) const {
     return counts != 0 ? &(pointer<FeatureCounts>(counts)->*field) : nullptr;
   }
 

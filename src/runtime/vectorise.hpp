@@ -32,8 +32,8 @@ namespace detail {
 
 #ifdef __x86_64__
 template <class Body>
-[[gnu::target("avx512f,avx512bw,avx512dq,avx512vl,avx2,fma"), gnu::flatten]] void run_avx512(
-    Body& body) {
+[[gnu::target("avx512f,avx512bw,avx512dq,avx512vl,avx2,fma"),
+  gnu::flatten]] void run_avx512(Body& body) {
   body(VectorWidth<16>());
 }
 

@@ -24,8 +24,7 @@ std::vector<Device> gpus(int count) {
   return devices;
 }
 
-WorkerHooks hooks(
-    bool survives_errors, Run start = [](int) {}) {
+WorkerHooks hooks(bool survives_errors, Run start = [](int) {}) {
   return {std::move(start), [=](int) { return survives_errors; }};
 }
 
@@ -107,8 +106,8 @@ TEST(Scheduler, ABusyDeviceHoldsUpNothingButItsOwnTasks) {
   Gate gate;
   Scheduler scheduler(gpus(2), 1, 4, hooks(true));
   occupy(scheduler, gate, Device::cuda(0));
-  std::future<void> bound = submit(
-      scheduler, [](int worker) { EXPECT_EQ(worker, 0); }, Device::cuda(0));
+  std::future<void> bound =
+      submit(scheduler, [](int worker) { EXPECT_EQ(worker, 0); }, Device::cuda(0));
   for (int task = 0; task < 10; ++task) {
     submit(scheduler, [](int worker) { EXPECT_EQ(worker, 1); }).get();
   }
@@ -144,8 +143,7 @@ TEST(Scheduler, ADeviceThatCannotStartIsRetired) {
   Scheduler scheduler(gpus(2), 1, 2, hooks(true, [](int worker) {
                         if (worker == 0) throw DeviceUnavailable("no code for the card");
                       }));
-  std::future<void> bound = submit(
-      scheduler, [](int) {}, Device::cuda(0));
+  std::future<void> bound = submit(scheduler, [](int) {}, Device::cuda(0));
   EXPECT_THROW(bound.get(), DeviceUnavailable);
   submit(scheduler, [](int worker) { EXPECT_EQ(worker, 1); }).get();
   EXPECT_EQ(scheduler.report()[0].failure, "no code for the card");

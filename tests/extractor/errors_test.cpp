@@ -11,7 +11,7 @@ namespace cudasift::test {
 namespace {
 
 template <class View, class Member, class Value>
-View with(View view, Member View::*member, Value value) {
+View with(View view, Member View::* member, Value value) {
   view.*member = value;
   return view;
 }

@@ -26,11 +26,8 @@ cv::Mat1b random_descriptors(int rows) {
 TEST(Views, NameAMatrixThatDoesNotFit) {
   EXPECT_THAT([] { image_view(cv::Mat(9, 9, CV_8UC2)); }, throws_naming("image", "2 channels"));
   EXPECT_THAT([] { image_view(cv::Mat(9, 9, CV_64F)); }, throws_naming("image", "CV_64F"));
-  EXPECT_THAT(
-      [] {
-        image_view(cv::Mat(std::vector{9, 9, 9}, CV_8U));
-      },
-      throws_naming("3 dimensions"));
+  EXPECT_THAT([] { image_view(cv::Mat(std::vector{9, 9, 9}, CV_8U)); },
+              throws_naming("3 dimensions"));
   EXPECT_THAT([] { mask_view(cv::Mat(9, 9, CV_8UC3)); }, throws_naming("mask", "CV_8UC3"));
   EXPECT_THAT([] { descriptors_view(cv::Mat(9, 128, CV_32F)); },
               throws_naming("descriptors", "CV_32F"));

@@ -1,6 +1,7 @@
 # A user's project, which scripts/check-package builds outside the checkout. It enables no CUDA.
-cmake_minimum_required(VERSION 3.22)
+cmake_minimum_required(VERSION 4.4)
 project(consumer LANGUAGES CXX)
+set(CMAKE_CXX_STANDARD 17)  # The public headers need no more.
 
 if(GIT_URL)
   include(FetchContent)

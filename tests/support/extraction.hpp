@@ -19,7 +19,7 @@ Features extract(const cv::Mat& image, Device device, const Options& options = {
 
 /// The default options with one changed, as in `options_with(&Options::layers, 5)`.
 template <class Member, class Value>
-Options options_with(Member Options::*member, Value value, Options options = {}) {
+Options options_with(Member Options::* member, Value value, Options options = {}) {
   options.*member = value;
   return options;
 }

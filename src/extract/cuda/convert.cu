@@ -108,9 +108,7 @@ void convert(const Work& work) {
   if (std::any_of(work.images.begin(), work.images.end(), is_probed)) {
     kLevels.launch(
         work, {{}, sift::kProbeGroups}, [](const ImageWork&) { return 1; },
-        [](const ImageWork& image) {
-          return LevelsArguments{image.probed, image.arrays.levels};
-        });
+        [](const ImageWork& image) { return LevelsArguments{image.probed, image.arrays.levels}; });
   }
   const auto blocks = [](const ImageWork& image) {
     return blocks_down(image.plan) * ceil_div(image.image.width, kThreads);

@@ -49,7 +49,7 @@ const PyramidKernel kSliced{"pyramid", pyramid_kernel<true>, pyramid_kernel<true
 }  // namespace
 
 void build_pyramid(const Work& work, const TileFilters& filters, const TableEntry* entries) {
-  using sift::kDoubling, sift::kFirst, sift::kLater;
+  using enum sift::FilterKind;
   std::size_t bytes =
       std::max({tile_bytes(filters, kFirst, kFirst), tile_bytes(filters, kLater, kLater),
                 tile_bytes(filters, kFirst, kDoubling), tile_bytes(filters, kDoubling, kFirst)});
