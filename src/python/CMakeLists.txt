@@ -17,6 +17,8 @@ target_include_directories(_core PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(_core PRIVATE cudasift::files)
 # PyTorch and CuPy bring a CUDA runtime of their own, which ours must neither replace nor call.
 target_link_options(_core PRIVATE LINKER:--exclude-libs,ALL)
+# A Python process may have loaded an older C++ runtime than this compiler needs.
+target_link_options(_core PRIVATE -static-libstdc++)
 target_compile_definitions(_core PRIVATE CUDASIFT_VERSION="${PROJECT_VERSION}")
 set(package ${PROJECT_BINARY_DIR}/python/cudasift)
 set_target_properties(_core PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${package})

@@ -147,6 +147,20 @@ TEST_F(MemoryUseOnGpu, TheWorkspaceIsWithinItsBudget) {
   }
 }
 
+// A waiting call makes room for as many features as the last image had, before it knows better.
+TEST_F(MemoryUseOnGpu, AResultHoldsLittleMoreThanItsRowsWhateverCameBefore) {
+  const cv::Size size(800, 600);
+  const cv::Mat dense = blurred_noise(size);
+  Extractor extractor({}, device());
+  for (const cv::Mat& image :
+       {blurred_noise(size, 2, 4), cv::Mat(size, CV_8U, 128), blurred_noise(size, 3, 1.1), dense}) {
+    ASSERT_GT(extractor.extract(image_view(dense)).size(), 10'000U);
+    const Features features = extractor.extract(image_view(image));
+    EXPECT_TRUE(same_bytes(features, extract(image, device())));
+    EXPECT_LE(features.descriptors.capacity(), features.size() * 3 / 2);
+  }
+}
+
 TEST_F(MemoryUseOnGpu, SlowExhaustionGivesTheBytesNeededAndPasses) {
   const cv::Mat image = photograph();
   const Features expected = extract(image, device());

@@ -13,7 +13,7 @@ constexpr std::size_t kRowsPerTask = CopyThreads::kTaskBytes / sizeof(Descriptor
 // Gives the vector room for `total` rows. Only its first `filled` are worth keeping.
 template <class Row>
 void fit_room(std::vector<Row>& rows, std::size_t filled, std::size_t total) {
-  const bool is_wasteful = filled == 0 && rows.capacity() > 2 * total;
+  const bool is_wasteful = filled == 0 && rows.capacity() > total + total / 2;
   if (total <= rows.capacity() && !is_wasteful) return;
   std::vector<Row> roomy;
   // The next count is seldom just what was expected. Stripes append many times, and a copy costs
@@ -39,6 +39,17 @@ void Appendix::resize(std::size_t rows) {
   if (with_descriptors_) features_.descriptors.resize(rows);
 }
 
+void Appendix::map_fresh_pages(std::size_t begin, std::size_t end) const {
+  constexpr std::size_t kRowsToMap = 4 * kRowsPerTask;
+  Descriptor* const rows = features_.descriptors.data();
+  if (begin == end || is_mapped(rows + end - kRowsPerTask)) return;
+  const auto map = [&](int task, int /*worker*/) {
+    const std::size_t first = begin + task * kRowsToMap;
+    map_pages(rows + first, std::min(kRowsToMap, end - first) * sizeof(Descriptor));
+  };
+  threads_.for_each(static_cast<int>(ceil_div(end - begin, kRowsToMap)), map);
+}
+
 void Appendix::prepare(int rows, const std::function<bool()>& is_due) {
   const std::size_t total = filled_ + rows;
   fit_room(features_.keypoints, filled_, total);
@@ -48,16 +59,7 @@ void Appendix::prepare(int rows, const std::function<bool()>& is_due) {
   resize(ready);
   if (rows * sizeof(Descriptor) < CopyThreads::kLeastBytes) return;
   const bool is_shared = threads_.expect(rows * sizeof(Descriptor));
-
-  constexpr std::size_t kRowsToMap = 4 * kRowsPerTask;
-  if (total > ready && !is_mapped(features_.descriptors.data() + total - kRowsPerTask)) {
-    threads_.for_each(static_cast<int>(ceil_div(total - ready, kRowsToMap)),
-                      [&](int task, int /*worker*/) {
-                        const std::size_t first = ready + task * kRowsToMap;
-                        map_pages(features_.descriptors.data() + first,
-                                  std::min(kRowsToMap, total - first) * sizeof(Descriptor));
-                      });
-  }
+  map_fresh_pages(ready, total);
   while (is_shared && features_.size() < total && !is_due())
     resize(std::min(features_.size() + kRowsPerTask, total));
 }
@@ -67,23 +69,20 @@ void Appendix::add(const FeaturesView& portion, int rows) {
   Keypoint* const keypoints = features_.keypoints.data() + filled_;
   Descriptor* const descriptors =
       with_descriptors_ ? features_.descriptors.data() + filled_ : nullptr;
-  // The first two tasks add the rows that are not ready. The vectors have room, and do not move.
-  threads_.for_each(
-      2 + static_cast<int>(ceil_div(ready, kRowsPerTask)), [&](int task, int /*worker*/) {
-        if (task == 0) {
-          if (with_descriptors_)
-            features_.descriptors.insert(features_.descriptors.end(), portion.descriptors + ready,
-                                         portion.descriptors + rows);
-        } else if (task == 1) {
-          features_.keypoints.insert(features_.keypoints.end(), portion.keypoints + ready,
-                                     portion.keypoints + rows);
-        } else {
-          const std::size_t first = (task - 2) * kRowsPerTask;
-          const std::size_t count = std::min(kRowsPerTask, ready - first);
-          std::copy_n(portion.keypoints + first, count, keypoints + first);
-          std::copy_n(portion.descriptors + first, count, descriptors + first);
-        }
-      });
+  // The vectors have room for the rest too, so appending it moves nothing.
+  const auto append_rest = [&](auto& to, const auto* from) {
+    to.insert(to.end(), from + ready, from + rows);
+  };
+  const auto copy = [&](int task, int /*worker*/) {
+    if (task == 0 && with_descriptors_) append_rest(features_.descriptors, portion.descriptors);
+    if (task == 1) append_rest(features_.keypoints, portion.keypoints);
+    if (task < 2) return;
+    const std::size_t first = (task - 2) * kRowsPerTask;
+    const std::size_t count = std::min(kRowsPerTask, ready - first);
+    std::copy_n(portion.keypoints + first, count, keypoints + first);
+    std::copy_n(portion.descriptors + first, count, descriptors + first);
+  };
+  threads_.for_each(2 + static_cast<int>(ceil_div(ready, kRowsPerTask)), copy);
   filled_ += rows;
 }
 

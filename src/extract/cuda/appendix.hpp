@@ -27,6 +27,7 @@ class Appendix {
 
  private:
   void resize(std::size_t rows);
+  void map_fresh_pages(std::size_t begin, std::size_t end) const;
 
   Features& features_;
   const bool with_descriptors_;

@@ -42,8 +42,8 @@ class CubeReader {
  private:
   static constexpr int kWarps = Threads / kWarpSize;
   static constexpr int kLevels = 4;
-  static constexpr int kPitch =
-      9 * kLevels + 1;  // An odd one keeps the threads in different banks.
+  // An odd pitch keeps the threads in different banks.
+  static constexpr int kPitch = 9 * kLevels + 1;
 
   struct Shared {
     PatchRequest requests[Threads];  // A ring.

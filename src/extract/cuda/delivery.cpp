@@ -80,6 +80,7 @@ FeatureCounts Delivery::append_listed(const Work& work, bool with_descriptors, F
   const FeatureCounts counts = await_counts();
   last_count_ = counts.count;
   last_tiles_ = tiles;
+  if (counts.count == 0) appendix.prepare(0, [] { return true; });  // Frees the guess's room.
 
   const auto fill = [&](const FeaturesView& portion, int first) {
     describe(work, {work.images[0].arrays.listed(), first}, wanted(portion));

@@ -44,7 +44,7 @@ class Delivery {
   Wait wait_;
   std::array<Slot, 2> slots_;
   Buffer early_descriptors_;
-  int last_count_ = 0;
+  int last_count_ = 0;  // The features and the tiles of the last image that went to the host.
   int last_tiles_ = 1;
 };
 

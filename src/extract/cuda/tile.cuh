@@ -1,7 +1,7 @@
 #pragma once
 
 // A block's work on one tile of the pyramid. It loads the pixels behind the tile once. Each warp
-// then makes every level of one strip in its registers, where the search for candidates finds them.
+// then makes the levels of one strip in its registers, where the search for candidates finds them.
 
 #include <cuda_pipeline_primitives.h>
 
