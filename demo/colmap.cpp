@@ -27,7 +27,7 @@ std::string shell_word(const std::string& text) {
            letter == '-';
   };
   std::string path = text[0] == '-' ? "./" + text : text;
-  if (std::all_of(path.begin(), path.end(), is_plain)) return path;
+  if (std::ranges::all_of(path, is_plain)) return path;
   std::string word = "'";
   for (const char letter : path) word += letter == '\'' ? "'\\''" : std::string(1, letter);
   return word + "'";

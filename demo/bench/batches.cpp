@@ -1,5 +1,7 @@
 #include "bench/batches.hpp"
 
+#include <algorithm>
+
 namespace cudasift::demo {
 namespace {
 
@@ -57,7 +59,7 @@ Json measure_crops(const BenchSetup& setup, const Sample& source, const char* na
       extractor.extract_async(entry.image, entry.output, stream);
   });
   std::vector<ImageView> views(kCrops);
-  std::transform(on_host.begin(), on_host.end(), views.begin(), std::mem_fn(&Sample::view));
+  std::ranges::transform(on_host, views.begin(), std::mem_fn(&Sample::view));
   row["waiting_ms"] = time_each([&] { extractor.extract_batch(views); });
   const auto features = static_cast<int>(extractor.detect(mosaic.view()).size());
   row["mosaic_ms"] = time_on_device(setup, mosaic, {}, features) / kCrops;

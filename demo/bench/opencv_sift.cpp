@@ -36,7 +36,7 @@ std::vector<Descriptor> opencv_describe(const cv::Mat& image,
                                         const Options& options) {
   std::vector<cv::KeyPoint> given = to_opencv(keypoints);
   const auto in_doubled_image = [](const cv::KeyPoint& k) { return (k.octave & 0xFF) == 0xFF; };
-  if (std::any_of(given.begin(), given.end(), in_doubled_image)) {
+  if (std::ranges::any_of(given, in_doubled_image)) {
     for (cv::KeyPoint& k : given) k.pt += kDoublingShift;
   }
   cv::Mat descriptors;

@@ -21,7 +21,7 @@ double median_milliseconds(const Effort& effort, const std::function<void()>& wo
     times.push_back(milliseconds_of(work));
     total += times.back();
   }
-  std::sort(times.begin(), times.end());
+  std::ranges::sort(times);
   return times[times.size() / 2];
 }
 

@@ -37,9 +37,8 @@ cv::Matx33d read_homography(const std::filesystem::path& path) {
   for (const std::string& line : io::read_lines(path))
     text += line.substr(0, line.find_first_of("#%")) + ' ';
   // Spreadsheets, MATLAB and NumPy put these between the numbers.
-  std::replace_if(
-      text.begin(), text.end(),
-      [](char letter) { return std::strchr(",;[]\"", letter) != nullptr; }, ' ');
+  std::ranges::replace_if(
+      text, [](char letter) { return std::strchr(",;[]\"", letter) != nullptr; }, ' ');
   std::istringstream words(text);
   const std::vector<double> numbers(std::istream_iterator<double>(words), {});
   if (numbers.size() == 9 && words.eof()) return cv::Matx33d(numbers.data());

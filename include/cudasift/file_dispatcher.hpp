@@ -59,7 +59,7 @@ class CUDASIFT_API FileDispatcher : public Dispatcher {
   std::size_t decoded_on_cards() const;
 
   /// Also drops the files that no thread has taken yet.
-  void cancel();
+  void cancel();  // NOLINT(bugprone-derived-method-shadowing-base-method)
 
  private:
   struct Files;

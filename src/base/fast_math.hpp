@@ -3,14 +3,16 @@
 // Maths for both back ends, good to about six digits: one instruction on the GPU, vectorisable on
 // the CPU.
 
+#include <bit>
 #include <cmath>
 #include <cstdint>
+#include <numbers>
 
 #include "base/host_device.hpp"
 
 namespace cudasift {
 
-inline constexpr float kPi = 3.14159265358979F;
+inline constexpr float kPi = std::numbers::pi_v<float>;
 
 // std::fmin and std::fmax handle NaN in a way that x86 cannot vectorise.
 template <class T>
@@ -41,7 +43,7 @@ CUDASIFT_HD int count_bits(unsigned bits) {
 #ifdef __CUDA_ARCH__
   return __popc(bits);
 #else
-  return __builtin_popcount(bits);
+  return std::popcount(bits);
 #endif
 }
 
@@ -75,7 +77,8 @@ CUDASIFT_HD float fast_exp2(float power) {
 #else
   constexpr int kExponentBias = 127;
   const int exponent = static_cast<int>(power + (kExponentBias + 0.5F));
-  const float r = (power - static_cast<float>(exponent - kExponentBias)) * 0.69314718F;
+  const float r =
+      (power - static_cast<float>(exponent - kExponentBias)) * std::numbers::ln2_v<float>;
   const float exp_r = 1 + r * (1 + r * (0.5F + r * (1.F / 6 + r * (1.F / 24 + r * (1.F / 120)))));
   return exp_r * bit_cast<float>(static_cast<std::uint32_t>(exponent) << 23);
 #endif

@@ -67,7 +67,7 @@ class FolderWriter {
     std::error_code absent;
     for (const fs::directory_entry& page : fs::directory_iterator(stem, absent))
       files.push_back(page);
-    std::sort(files.begin(), files.end());
+    std::ranges::sort(files);
     return files;
   }
 

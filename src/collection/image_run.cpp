@@ -74,8 +74,8 @@ void ImageRun::expect(const std::vector<Input>& images) {
 
 bool ImageRun::has_no_device() const {
   const std::vector<DeviceReport> devices = dispatcher_.report();
-  return std::all_of(devices.begin(), devices.end(),
-                     [](const DeviceReport& report) { return report.failure.has_value(); });
+  return std::ranges::all_of(devices,
+                             [](const DeviceReport& report) { return report.failure.has_value(); });
 }
 
 ExtractionSummary ImageRun::run(const Inputs& inputs,

@@ -29,12 +29,12 @@ Journal::Journal(const fs::path& folder) : path_(folder / ".cudasift-done") {
   earlier_.insert(std::istream_iterator<std::string>(file), {});
 }
 
-bool Journal::has(const std::string& entry) const { return earlier_.count(digest(entry)) > 0; }
+bool Journal::has(const std::string& entry) const { return earlier_.contains(digest(entry)); }
 
 void Journal::add(const std::string& entry) {
   const std::lock_guard lock(mutex_);
   if (!file_.is_open()) file_.open(path_, std::ios::app);
-  file_ << digest(entry) << std::endl;
+  file_ << digest(entry) << '\n' << std::flush;
 }
 
 }  // namespace cudasift::collection

@@ -34,7 +34,7 @@ using Places = std::unordered_map<std::string, int>;
 
 // A name may have Windows' separators, or parts such as "./".
 std::optional<int> place_of(std::string name, const Places& places) {
-  if (places.count(name) == 0) std::replace(name.begin(), name.end(), '\\', '/');
+  if (!places.contains(name)) std::ranges::replace(name, '\\', '/');
   const auto found = places.find(std::filesystem::path(name).lexically_normal());
   return found != places.end() ? std::optional(found->second) : std::nullopt;
 }
@@ -58,9 +58,9 @@ void normalise(ImagePairs& pairs) {
     if (first > second) std::swap(first, second);
   }
   const auto is_lone = [](ImagePair pair) { return pair.first == pair.second; };
-  pairs.erase(std::remove_if(pairs.begin(), pairs.end(), is_lone), pairs.end());
-  std::sort(pairs.begin(), pairs.end());
-  pairs.erase(std::unique(pairs.begin(), pairs.end()), pairs.end());
+  std::erase_if(pairs, is_lone);
+  std::ranges::sort(pairs);
+  pairs.erase(std::ranges::unique(pairs).begin(), pairs.end());
 }
 
 ImagePairs all_pairs(int count) { return sequence_pairs(count, count); }

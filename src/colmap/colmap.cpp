@@ -72,9 +72,9 @@ ImagePairs pairs_to_match(ImagePairs pairs, const std::vector<Input>& images, Da
   for (ImagePair& pair : pairs) pair = std::minmax(ids[pair.first], ids[pair.second]);
   const ImagePairs done = database.matched_pairs();
   const auto is_needless = [&](ImagePair pair) {
-    return pair.first == 0 || std::binary_search(done.begin(), done.end(), pair);
+    return pair.first == 0 || std::ranges::binary_search(done, pair);
   };
-  pairs.erase(std::remove_if(pairs.begin(), pairs.end(), is_needless), pairs.end());
+  std::erase_if(pairs, is_needless);
   return pairs;
 }
 
@@ -118,7 +118,7 @@ ColmapSummary write_colmap_database(const std::filesystem::path& folder,
   summary.extraction.unreadable_paths = inputs.errors.size();
   if (images.empty()) return summary;
   // In the order of their names, with 9.jpg before 10.jpg.
-  std::sort(images.begin(), images.end(), [](const Input& a, const Input& b) {
+  std::ranges::sort(images, [](const Input& a, const Input& b) {
     return strverscmp(a.name.c_str(), b.name.c_str()) < 0;
   });
   colmap::Positions positions(images.size());

@@ -94,7 +94,7 @@ ExtractionSummary add_images(Database& database, ImageRun& run, const collection
   ExtractionSummary summary = run.run(inputs, [&](std::size_t index) {
     const Input& input = inputs.images[index];
     ImageRun::Result result{{ImageOutcome::skipped, input.image, "", {}}, {}};
-    if (stored.count(input.name) > 0) return result;
+    if (stored.contains(input.name)) return result;
     NewImage image = extract(input, options, run, result.outcome);
     positions[index] = image.position;
     result.outcome.kind = ImageOutcome::done;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <ranges>
 #include <utility>
 
 #include "base/require.hpp"
@@ -133,16 +134,15 @@ struct Dispatcher::State {
     return home;
   }
 
-  void extract_batch(int worker, const std::vector<void*>& submissions) noexcept try {
-    const auto at = [&](std::size_t index) -> Submission& {
-      return *static_cast<Submission*>(submissions[index]);
-    };
-    std::vector<const Request*> requests;
-    for (std::size_t index = 0; index < submissions.size(); ++index)
-      requests.push_back(&at(index).request);
-    std::vector<Features> results = workers[worker]->extract_batch(requests);
-    for (std::size_t index = 0; index < results.size(); ++index)
-      at(index).features = std::move(results[index]);
+  void extract_batch(int worker, const std::vector<void*>& subjects) noexcept try {
+    const auto submissions = subjects | std::views::transform([](void* subject) {
+                               return static_cast<Submission*>(subject);
+                             });
+    const auto requests =
+        submissions | std::views::transform([](const Submission* each) { return &each->request; });
+    std::vector<Features> results = workers[worker]->extract_batch({std::from_range, requests});
+    for (auto&& [submission, features] : std::views::zip(submissions, results))
+      submission->features = std::move(features);
   } catch (const std::exception&) {
     // Each image now runs alone, so that only those that it concerns get the error.
   }

@@ -170,12 +170,11 @@ bool Scheduler::Crew::has_thread_for(const Ticket& ticket) const {
 
 bool Scheduler::is_idle() const {
   return waiting_.empty() &&
-         std::all_of(crews_.begin(), crews_.end(), [](const Crew& crew) { return crew.load == 0; });
+         std::ranges::all_of(crews_, [](const Crew& crew) { return crew.load == 0; });
 }
 
 bool Scheduler::is_stranded(const Ticket& ticket) const {
-  return std::none_of(crews_.begin(), crews_.end(),
-                      [&](const Crew& crew) { return crew.may_run(ticket); });
+  return std::ranges::none_of(crews_, [&](const Crew& crew) { return crew.may_run(ticket); });
 }
 
 Scheduler::Tickets Scheduler::take_stranded() {
@@ -206,7 +205,7 @@ void Scheduler::gather(const Crew& crew, Tickets& batch) {
 void Scheduler::assign() {
   const auto is_free = std::mem_fn(&Crew::has_free_thread);
   auto ticket = waiting_.begin();
-  while (ticket != waiting_.end() && std::any_of(crews_.begin(), crews_.end(), is_free)) {
+  while (ticket != waiting_.end() && std::ranges::any_of(crews_, is_free)) {
     Crew* best = nullptr;
     for (Crew& crew : crews_) {
       if (!crew.has_thread_for(*ticket) || !crew.may_run(*ticket)) continue;

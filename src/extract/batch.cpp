@@ -9,13 +9,12 @@ namespace cudasift {
 std::vector<Load> pack_batch(const std::vector<const sift::Plan*>& plans, std::size_t limit,
                              const std::function<std::size_t(const sift::Plan&)>& measure) {
   std::vector<std::size_t> order(plans.size());
-  std::iota(order.begin(), order.end(), 0);
+  std::ranges::iota(order, 0);
   const auto rank = [&](std::size_t index) {
     const sift::Plan& plan = *plans[index];
     return std::tuple(-plan.tile_count, plan.width, plan.height, index);
   };
-  std::sort(order.begin(), order.end(),
-            [&](std::size_t a, std::size_t b) { return rank(a) < rank(b); });
+  std::ranges::sort(order, [&](std::size_t a, std::size_t b) { return rank(a) < rank(b); });
 
   std::vector<Load> loads;
   for (const std::size_t index : order) {

@@ -1,5 +1,7 @@
 #include <cudasift/features.hpp>
 
+#include <algorithm>
+
 #include "base/require.hpp"
 #include "extract/views.hpp"
 #include "runtime/copy.hpp"
@@ -71,7 +73,7 @@ void upload(const Features& features, const FeaturesView& view, Device device, S
     copy_rows(view.descriptors, bytes.data(), bytes.size(), device, stream);
   if (view.float_descriptors == nullptr) return;
   std::vector<FloatDescriptor> floats(bytes.size());
-  std::transform(bytes.begin(), bytes.end(), floats.begin(), to_floats);
+  std::ranges::transform(bytes, floats.begin(), to_floats);
   copy_rows(view.float_descriptors, floats.data(), floats.size(), device, stream);
 }
 

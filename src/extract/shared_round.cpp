@@ -2,13 +2,14 @@
 
 #include <exception>
 #include <numeric>
+#include <ranges>
 #include <utility>
 
 namespace cudasift {
 
 SharedRound::SharedRound(std::vector<Part> parts)
     : parts_(std::move(parts)), results_(parts_.size()), waiting_(parts_.size()) {
-  std::iota(waiting_.rbegin(), waiting_.rend(), 0);
+  std::ranges::iota(std::views::reverse(waiting_), 0);
 }
 
 bool SharedRound::is_open() const {

@@ -16,7 +16,9 @@ using sift::Plan;
 int descriptor_reach(const Plan& plan, int octave, float size) {
   const float cell = sift::kCellPerSize * size / plan.pixel_size(octave);
   const auto height = static_cast<float>(plan.octaves[octave].height);
-  return static_cast<int>(clamp(std::sqrt(2.F) * sift::kReachInCells * cell, 0.F, height)) + 4;
+  return static_cast<int>(
+             clamp(std::numbers::sqrt2_v<float> * sift::kReachInCells * cell, 0.F, height)) +
+         4;
 }
 
 int margin_for(const Plan& plan, int octave, const std::vector<Keypoint>& given) {

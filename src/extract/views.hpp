@@ -22,7 +22,7 @@ inline FeaturesView descriptors_of(const FeaturesView& view) {
 
 inline FloatDescriptor to_floats(const Descriptor& bytes) {
   FloatDescriptor floats;
-  std::copy(bytes.begin(), bytes.end(), floats.begin());
+  std::ranges::copy(bytes, floats.begin());
   return floats;
 }
 

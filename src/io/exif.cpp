@@ -71,7 +71,7 @@ class Directory {
 ExifTags parse_exif(std::string_view block) {
   if (block.empty()) return {};
   std::string prefixed(block);
-  if (block.substr(0, kExifPrefix.size()) != kExifPrefix) prefixed.insert(0, kExifPrefix);
+  if (!block.starts_with(kExifPrefix)) prefixed.insert(0, kExifPrefix);
   const auto data =
       owned(exif_data_new_from_data(unsigned_data(prefixed), prefixed.size()), exif_data_unref);
   if (!data) throw std::bad_alloc();

@@ -82,9 +82,9 @@ Features read_features(const std::filesystem::path& path) {
   std::string dictionary(length, ' ');
   file.read(dictionary.data(), length);
 
-  const bool described = dictionary.find("'descriptor'") != std::string::npos;
+  const bool described = dictionary.contains("'descriptor'");
   const std::string start = dictionary_start(described);
-  if (std::string_view(magic.data(), magic.size()) != kMagic || dictionary.rfind(start, 0) != 0) {
+  if (std::string_view(magic.data(), magic.size()) != kMagic || !dictionary.starts_with(start)) {
     throw FileError(path, "not an array of features as cudasift writes it");
   }
   std::size_t rows = 0;

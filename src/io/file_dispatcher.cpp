@@ -55,7 +55,7 @@ struct FileDispatcher::Files {
         const auto is_same = [&](const DeviceReport& other) {
           return other.device == report.device;
         };
-        if (&report != &*std::find_if(devices.begin(), devices.end(), is_same)) continue;
+        if (&report != &*std::ranges::find_if(devices, is_same)) continue;
         auto decoder = io::make_card_decoder(report.device, pixel_budget(options, report.device));
         if (decoder) cards.emplace_back().decoder = std::move(decoder);
       }

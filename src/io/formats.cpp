@@ -68,7 +68,7 @@ struct Format {
       return wanted == byte || wanted == '?' ||
              (wanted == ' ' && std::isspace(byte, std::locale::classic()));
     };
-    return std::any_of(signatures.begin(), signatures.end(), [&](std::string_view signature) {
+    return std::ranges::any_of(signatures, [&](std::string_view signature) {
       return bytes.size() >= offset + signature.size() &&
              std::equal(signature.begin(), signature.end(), bytes.begin() + offset, fits);
     });
@@ -119,7 +119,7 @@ const Format* format_of(std::string_view bytes) {
 
 const Format* format_named(const fs::path& name) {
   const std::string extension = lower_case(name.extension());
-  return first_format([&](const Format& format) { return format.extensions.count(extension) > 0; });
+  return first_format([&](const Format& format) { return format.extensions.contains(extension); });
 }
 
 bool is_jpeg(const Format* format) { return format != nullptr && format->name == "JPEG"; }
@@ -155,7 +155,7 @@ bool is_thumbnail_folder(const fs::path& folder) {
       "#recycle", "#snapshot", "$recycle.bin",       ".@__thumb", ".appledouble", ".thumbnails",
       "@__thumb", "@eadir",    "@recently-snapshot", "@recycle",  "@transcode",   "__macosx"};
   const fs::path name = lower_case(folder.filename());
-  return kNames.count(name.native()) > 0 || name.extension() == ".lrdata";
+  return kNames.contains(name.native()) || name.extension() == ".lrdata";
 }
 
 std::unique_ptr<Decoder> open_decoder(std::string_view bytes, const fs::path& name) {

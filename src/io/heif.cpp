@@ -96,7 +96,7 @@ class HeifReader {
     check(heif_context_get_primary_image_ID(context_.get(), &primary));
     std::vector<heif_item_id> ids(heif_context_get_number_of_top_level_images(context_.get()));
     heif_context_get_list_of_top_level_image_IDs(context_.get(), ids.data(), ids.size());
-    ids.erase(std::remove(ids.begin(), ids.end(), primary), ids.end());
+    std::erase(ids, primary);
     ids.insert(ids.begin(), primary);
     return ids;
   }

@@ -27,7 +27,7 @@ void walk(const fs::path& folder, const fs::path& below, std::vector<fs::path> c
         if (kind == FileKind::raw) ++listing.raw_files;
       } else if (is_thumbnail_folder(name)) {
         ++listing.thumbnail_folders;
-      } else if (std::none_of(closed.begin(), closed.end(), is_entry)) {
+      } else if (std::ranges::none_of(closed, is_entry)) {
         walk(entry.path(), below / name, closed, listing);
       }
     }
@@ -41,7 +41,7 @@ void walk(const fs::path& folder, const fs::path& below, std::vector<fs::path> c
 ImageListing list_images(const fs::path& folder, const fs::path& excluded) {
   ImageListing listing;
   walk(folder, {}, {excluded}, listing);
-  std::sort(listing.images.begin(), listing.images.end());
+  std::ranges::sort(listing.images);
   return listing;
 }
 

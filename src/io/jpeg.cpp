@@ -198,7 +198,7 @@ class JpegReader {
   std::string_view segment_after(std::string_view prefix) const {
     for (auto* marker = jpeg_.marker_list; marker != nullptr; marker = marker->next) {
       const std::string_view segment = as_chars(marker->data, marker->data_length);
-      if (segment.substr(0, prefix.size()) == prefix) return segment.substr(prefix.size());
+      if (segment.starts_with(prefix)) return segment.substr(prefix.size());
     }
     return {};
   }

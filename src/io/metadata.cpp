@@ -19,8 +19,8 @@ double millimetres_in(double unit_code) {
 // Sensors of 1/2.5, 1/2.3, 1/1.8 and 1/1.7 inch, which do sit behind long zooms.
 bool is_compact_zoom(double sensor_mm) {
   constexpr std::array kWidths{5.74, 6.17, 7.16, 7.5};
-  return std::any_of(kWidths.begin(), kWidths.end(),
-                     [&](double width) { return std::abs(sensor_mm / width - 1) < 0.015; });
+  return std::ranges::any_of(kWidths,
+                             [&](double width) { return std::abs(sensor_mm / width - 1) < 0.015; });
 }
 
 // In longer sides of the picture, or 0. The sensor's size follows from the size that the camera

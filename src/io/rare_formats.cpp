@@ -20,7 +20,7 @@ cv::Mat decode_grey(std::string_view bytes) {
     return pixels;
   } catch (const cv::Exception& error) {
     // OpenCV checks the header against the same limits as ours, but reports a bare assertion.
-    if (error.err.find("CV_IO_MAX_IMAGE") != std::string::npos) throw too_large();
+    if (error.err.contains("CV_IO_MAX_IMAGE")) throw too_large();
     throw damaged(error.err);
   }
 }

@@ -18,8 +18,8 @@ std::vector<std::string> read_lines(const std::filesystem::path& path) {
   std::ifstream file(path);
   std::vector<std::string> lines;
   for (std::string text; std::getline(file, text);) {
-    if (text.find('\0') != std::string::npos) throw FileError(path, "it must be UTF-8 text");
-    if (text.rfind(byte_order_mark, 0) == 0) text.erase(0, byte_order_mark.size());
+    if (text.contains('\0')) throw FileError(path, "it must be UTF-8 text");
+    if (text.starts_with(byte_order_mark)) text.erase(0, byte_order_mark.size());
     std::istringstream parts(text.empty() ? "\r" : text);
     for (std::string line; std::getline(parts, line, '\r');) lines.push_back(trimmed(line));
   }

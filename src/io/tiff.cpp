@@ -29,7 +29,7 @@ bool is_raw(std::string_view bytes) {
   const toff_t* offsets = nullptr;
   TIFFGetField(tiff, TIFFTAG_SUBIFD, &count, &offsets);
   const std::vector<toff_t> children(offsets, offsets + count);
-  return std::any_of(children.begin(), children.end(), [&](toff_t offset) {
+  return std::ranges::any_of(children, [&](toff_t offset) {
     return TIFFSetSubDirectory(tiff, offset) != 0 && holds_sensor_data(tiff);
   });
 }
@@ -39,7 +39,7 @@ int imagej_slices(const TiffFile& tiff) {
   constexpr std::string_view kKey = "\nimages=";
   const std::string description = tiff.text(TIFFTAG_IMAGEDESCRIPTION);
   const std::size_t key = description.find(kKey);
-  if (description.rfind("ImageJ=", 0) != 0 || key == std::string::npos ||
+  if (!description.starts_with("ImageJ=") || key == std::string::npos ||
       tiff.short_or(TIFFTAG_COMPRESSION, COMPRESSION_NONE) != COMPRESSION_NONE) {
     return 1;
   }

@@ -38,7 +38,7 @@ bool is_image_name(const std::filesystem::path& name) {
     return part.native()[0] == '.' || io::is_thumbnail_folder(part);
   };
   return io::classify_name(name) == io::FileKind::image &&
-         std::none_of(name.begin(), name.end(), is_passed_over);
+         std::ranges::none_of(name, is_passed_over);
 }
 
 }  // namespace

@@ -46,7 +46,7 @@ Device Device::parse(std::string_view text) {
   if (text == "cpu") return cpu();
   if (text == "cuda") return cuda();
   constexpr std::string_view kPrefix = "cuda:";
-  if (text.substr(0, kPrefix.size()) == kPrefix) {
+  if (text.starts_with(kPrefix)) {
     int index = 0;
     const char* end = text.data() + text.size();
     const auto [stop, error] = std::from_chars(text.data() + kPrefix.size(), end, index);

@@ -41,7 +41,7 @@ constexpr CgroupVersion kCgroupVersions[] = {
 // The limits of a group's ancestors hold for it too.
 std::size_t left_in_cgroup(const std::string& mount, std::string path, const CgroupVersion& files) {
   std::size_t left = SIZE_MAX;
-  for (path += '/'; path.find('/') != std::string::npos;) {
+  for (path += '/'; path.contains('/');) {
     path.erase(path.rfind('/'));
     const std::string group = mount + path;
     const std::size_t used =
@@ -70,7 +70,7 @@ std::size_t obtainable_host_memory(const std::string& root) {
   std::ifstream groups(root + "/proc/self/cgroup");
   for (std::string line; std::getline(groups, line);) {
     for (const CgroupVersion& version : kCgroupVersions) {
-      if (line.find(version.marker) == std::string::npos) continue;
+      if (!line.contains(version.marker)) continue;
       const std::string path = line.substr(std::min(line.find('/'), line.size()));
       left = std::min(left, left_in_cgroup(root + version.mount, path, version));
     }

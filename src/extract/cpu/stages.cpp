@@ -76,7 +76,7 @@ class CpuStages final : public Stages {
     const std::vector<Keypoint> keypoints = detect(job, arrays, INT_MAX, counts);
     const FeaturesView output = allocate(counts.count);
     if (output.counts != nullptr) *output.counts = counts;
-    std::copy(keypoints.begin(), keypoints.end(), output.keypoints);
+    std::ranges::copy(keypoints, output.keypoints);
     if (job.with_descriptors)
       describe_rows(job.plan, arrays, keypoints.data(), counts.count, output);
     return counts;
@@ -167,8 +167,8 @@ class CpuStages final : public Stages {
     });
     // Few fits leave their tile, and a merge sort is quick on what is all but sorted.
     std::vector<std::int64_t> numbers = concatenate(settled);
-    std::stable_sort(numbers.begin(), numbers.end());
-    numbers.erase(std::unique(numbers.begin(), numbers.end()), numbers.end());
+    std::ranges::stable_sort(numbers);
+    numbers.erase(std::ranges::unique(numbers).begin(), numbers.end());
     return numbers;
   }
 
@@ -201,8 +201,7 @@ class CpuStages final : public Stages {
     const HostArrays arrays(job.plan, room.memory);
     const std::vector<Keypoint> keypoints = detect(job, arrays, output.capacity, *output.counts);
     const int padding = output.zero_padded ? output.capacity - output.counts->count : 0;
-    std::fill_n(std::copy(keypoints.begin(), keypoints.end(), output.keypoints), padding,
-                Keypoint{});
+    std::fill_n(std::ranges::copy(keypoints, output.keypoints).out, padding, Keypoint{});
     if (!takes_descriptors(output)) return;
     const int count = output.counts->count;
     describe_rows(job.plan, arrays, keypoints.data(), count, output);

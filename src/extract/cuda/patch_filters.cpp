@@ -1,6 +1,7 @@
 #include "extract/cuda/patch_filters.hpp"
 
 #include <Eigen/Cholesky>
+#include <algorithm>
 #include <array>
 #include <numeric>
 #include <optional>
@@ -39,7 +40,7 @@ std::optional<Weights> weights_from_image(const Options& options) {
 // An edge from 0 to 1 after this blur, centred `shift` past the middle of `length` pixels.
 Eigen::VectorXd blurred_edge(const Blur& blur, int shift, int length) {
   Eigen::VectorXd edge = Eigen::VectorXd::Zero(length);
-  std::copy(blur.begin(), blur.end(), edge.begin() + length / 2 + shift - sift::radius(blur));
+  std::ranges::copy(blur, edge.begin() + length / 2 + shift - sift::radius(blur));
   std::partial_sum(edge.begin(), edge.end(), edge.begin());
   return edge;
 }

@@ -31,7 +31,7 @@ Filter append_plain(const Blur& blur, std::vector<float>& weights) {
   const Filter filter{lead, round_up(lead + radius(blur) + 1, kTapStep),
                       static_cast<int>(weights.size())};
   weights.resize(filter.offset + filter.taps);
-  std::copy(blur.begin(), blur.end(), weights.begin() + filter.offset + lead - radius(blur));
+  std::ranges::copy(blur, weights.begin() + filter.offset + lead - radius(blur));
   return filter;
 }
 

@@ -10,7 +10,7 @@ Levels levels_on_host(const ImageView& image) {
   if (!needs_levels(image)) return {image.black_level, image.white_level};
   return with_pixel_reader(image, [&](auto reader) {
     using Reader = decltype(reader);
-    using Value = typename Reader::Value;
+    using Value = Reader::Value;
     std::array<Value, kProbeGroups> lows{};
     std::array<Value, kProbeGroups> highs{};
     for (int group = 0; group < kProbeGroups; ++group) {

@@ -31,7 +31,7 @@ struct ValueRange {
 
 template <class Reader>
 CUDASIFT_HD auto probe_group(const Reader& reader, int width, int height, int group) {
-  using Value = typename Reader::Value;
+  using Value = Reader::Value;
   // 2^32 over the plastic number and over its square. Their multiples cover a rectangle evenly, and
   // fall in step with no pattern (Roberts' R2 sequence).
   constexpr std::uint32_t kStepX = 0xC13FA9A9;

@@ -2,6 +2,8 @@
 
 // The dominant gradient directions around an extremum (Lowe 2004, section 5).
 
+#include <numbers>
+
 #include "extract/sift/extremum.hpp"
 #include "extract/sift/keypoint.hpp"
 
@@ -10,7 +12,7 @@ namespace cudasift::sift {
 inline constexpr int kOrientationBins = 36;
 /// A peak is higher than both of its neighbours.
 inline constexpr int kMaxOrientations = kOrientationBins / 2;
-inline constexpr float kLog2E = 1.44269504F;
+inline constexpr float kLog2E = std::numbers::log2e_v<float>;
 
 /// The pixels [first, last] of a row or column; empty where last < first.
 struct Span {

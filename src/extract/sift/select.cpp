@@ -20,12 +20,12 @@ void keep_rows(std::vector<Row>& rows, const std::vector<int>& ascending) {
 void keep_best(Features& features, int count, Keep keep) {
   if (features.size() <= static_cast<std::size_t>(count)) return;
   std::vector<int> rows(features.size());
-  std::iota(rows.begin(), rows.end(), 0);
+  std::ranges::iota(rows, 0);
   std::nth_element(rows.begin(), rows.begin() + count, rows.end(), [&](int a, int b) {
     return Rank(features.keypoints[a], keep) < Rank(features.keypoints[b], keep);
   });
   rows.resize(count);
-  std::sort(rows.begin(), rows.end());
+  std::ranges::sort(rows);
   keep_rows(features.keypoints, rows);
   keep_rows(features.descriptors, rows);
 }

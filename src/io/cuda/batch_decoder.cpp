@@ -59,11 +59,11 @@ BatchDecoder::BatchDecoder(Device device) {
 
 void BatchDecoder::decode(std::vector<JpegJob*> jobs) {
   const auto is_refused = [&](const JpegJob* job) { return !nvjpeg_->supports(job->file); };
-  jobs.erase(std::remove_if(jobs.begin(), jobs.end(), is_refused), jobs.end());
+  std::erase_if(jobs, is_refused);
   if (jobs.empty()) return;
   // The engines take files in turn, so this gives each a like share.
-  std::sort(jobs.begin(), jobs.end(),
-            [](const JpegJob* a, const JpegJob* b) { return a->file.size() > b->file.size(); });
+  std::ranges::sort(
+      jobs, [](const JpegJob* a, const JpegJob* b) { return a->file.size() > b->file.size(); });
   auto* const scans = scans_.as<DeviceScan>();
   std::vector<Nvjpeg::Picture> pictures;
   for (const JpegJob* job : jobs) {
