@@ -1,4 +1,4 @@
-"""OpenCV's SIFT features, matching and homographies on NVIDIA GPUs and on the CPU."""
+"""OpenCV's SIFT features, matching and two-view geometry on NVIDIA GPUs and on the CPU."""
 
 import pkgutil
 
@@ -8,12 +8,17 @@ __path__ = pkgutil.extend_path(__path__, __name__)
 from . import _core
 from ._core import CudaError, DeviceUnavailable, Status, built_with_cuda, image_formats
 from ._dispatcher import DeviceReport, Dispatcher, Future
+from ._estimator import Estimator, HomographyEstimator, Verifier
 from ._extractor import Extractor
 from ._features import Features, PaddedFeatures
 from ._files import count_pages, read_image
-from ._functions import extract, free_memory, homography, match
-from ._homography import Homography, HomographyEstimator, PaddedHomography
+from ._fits import Fit, PaddedFit, Verification
+from ._functions import extract, fit, free_memory, homography, match, verify
 from ._matcher import Matcher, Matches, Neighbours, PaddedMatches
+from ._pairs import stack
+
+Homography = Fit
+PaddedHomography = PaddedFit
 
 __version__ = _core.version
 __all__ = [
@@ -21,8 +26,10 @@ __all__ = [
     "DeviceReport",
     "DeviceUnavailable",
     "Dispatcher",
+    "Estimator",
     "Extractor",
     "Features",
+    "Fit",
     "Future",
     "Homography",
     "HomographyEstimator",
@@ -30,18 +37,24 @@ __all__ = [
     "Matches",
     "Neighbours",
     "PaddedFeatures",
+    "PaddedFit",
     "PaddedHomography",
     "PaddedMatches",
     "Status",
+    "Verification",
+    "Verifier",
     "built_with_cuda",
     "count_pages",
     "cuda_devices",
     "extract",
+    "fit",
     "free_memory",
     "homography",
     "image_formats",
     "match",
     "read_image",
+    "stack",
+    "verify",
 ]
 
 

@@ -8,13 +8,15 @@ import threading
 from collections.abc import Callable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any, TypeVar
 
+from ._estimator import Estimator, Pairs, Points, Verifier
 from ._extractor import Extractor
 from ._features import Features
 from ._files import is_file
-from ._homography import Homography, HomographyEstimator, Pairs, Points
+from ._fits import Fit, Model, PaddedFit, Verification
 from ._inputs import Channels
 from ._matcher import Described, Matcher, Matches
-from ._options import HomographyOptions, MatchOptions, SiftOptions
+from ._options import FitOptions, MatchOptions, SiftOptions
+from ._pairs import Camera
 from ._places import Array, locate
 
 if TYPE_CHECKING:
@@ -94,26 +96,65 @@ def extract(
 
 
 def match(
-    query: Described, train: Described, *, device: object = "auto", **options: Unpack[MatchOptions]
+    query: Described,
+    train: Described,
+    *,
+    guide: Fit | PaddedFit | None = None,
+    threshold: float = 3,
+    device: object = "auto",
+    **options: Unpack[MatchOptions],
 ) -> Matches:
     """As Matcher.match."""
     with _shelf.lend(Matcher, _device_for(device, query=query, train=train), options) as matcher:
-        return matcher.match(query, train)
+        return matcher.match(query, train, guide=guide, threshold=threshold)
+
+
+def fit(
+    a: Points,
+    b: Points,
+    matches: Pairs | None = None,
+    model: Model = "homography",
+    *,
+    camera: Camera | None = None,
+    camera_a: Camera | None = None,
+    camera_b: Camera | None = None,
+    device: object = "auto",
+    **options: Unpack[FitOptions],
+) -> Fit | None:
+    """As Estimator.fit."""
+    chosen = _device_for(device, a=a, b=b)
+    with _shelf.lend(Estimator, chosen, {"model": model, **options}) as estimator:
+        return estimator.fit(a, b, matches, camera=camera, camera_a=camera_a, camera_b=camera_b)
 
 
 def homography(
     a: Points,
     b: Points,
-    matches: Pairs,
+    matches: Pairs | None = None,
     *,
     device: object = "auto",
-    **options: Unpack[HomographyOptions],
-) -> Homography | None:
-    """As HomographyEstimator.homography."""
-    with _shelf.lend(HomographyEstimator, _device_for(device, a=a, b=b), options) as estimator:
-        return estimator.homography(a, b, matches)
+    **options: Unpack[FitOptions],
+) -> Fit | None:
+    """`fit` for that model."""
+    return fit(a, b, matches, "homography", device=device, **options)
+
+
+def verify(
+    a: Points,
+    b: Points,
+    matches: Pairs | None = None,
+    *,
+    camera: Camera | None = None,
+    camera_a: Camera | None = None,
+    camera_b: Camera | None = None,
+    device: object = "auto",
+    **options: Unpack[FitOptions],
+) -> Verification:
+    """As Verifier.verify."""
+    with _shelf.lend(Verifier, _device_for(device, a=a, b=b), options) as verifier:
+        return verifier.verify(a, b, matches, camera=camera, camera_a=camera_a, camera_b=camera_b)
 
 
 def free_memory() -> None:
-    """Frees the workspaces that `extract`, `match` and `homography` keep between calls."""
+    """Frees the workspaces that the functions above keep between calls."""
     _shelf.reset()

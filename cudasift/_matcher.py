@@ -4,10 +4,12 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 from . import _core
-from ._core import DESCRIPTOR_BYTES, MATCH_WORDS, NEIGHBOURS_WORDS
+from ._core import DESCRIPTOR_BYTES, MATCH_WORDS, MODEL_BYTES, NEIGHBOURS_WORDS
 from ._features import Counted, Features, PaddedFeatures, require_no_overflow
+from ._fits import Fit, PaddedFit, guide_record
 from ._inputs import rows_of
 from ._options import MatchOptions, filled, parse_device, require_on
+from ._pairs import FeatureSets, SetPairs, pair_input
 from ._places import Array, Place, common, dtype_name, locate
 
 if TYPE_CHECKING:
@@ -24,13 +26,13 @@ class _MatchRows:
     @property
     def indices(self) -> Array:
         """int32 (n, 2): the row in the query set, and the row in the train set."""
-        return self.rows[:, :2]
+        return self.rows[..., :2]
 
     @property
     def distances(self) -> Array:
         """float32 (n,): L2, on the descriptors' bytes."""
         rows, place = locate(self.rows, "rows")
-        return place.view(rows, "float32")[:, 2]
+        return place.view(rows, "float32")[..., 2]
 
 
 class Matches(_MatchRows):
@@ -55,12 +57,22 @@ class Matches(_MatchRows):
 
 @dataclass(frozen=True, eq=False)
 class PaddedMatches(_MatchRows, Counted):
-    """One row for each query, with zeros past the count."""
+    """One row for each query, with zeros past the count.
+
+    For many pairs, every array has one more axis in front, and indexing gives one pair.
+    """
 
     counts: Array
 
+    def __getitem__(self, pair: int) -> PaddedMatches:
+        if self.counts.ndim == 1:
+            raise TypeError("these are one pair's matches, not those of many")
+        return PaddedMatches(self.rows[pair], self.counts[pair])
+
     def trim(self) -> Matches:
         """Waits for the current stream, and views the rows written."""
+        if self.counts.ndim != 1:
+            raise TypeError("these are the matches of many pairs: index one of them first")
         counts = self.counts.tolist()
         require_no_overflow(counts[_core.STATUS_WORD])
         return Matches(self.rows[: counts[_core.COUNT_WORD]])
@@ -104,9 +116,45 @@ def _descriptors(source: Described, name: str) -> Rows:
     return rows_view(*rows_of(array, place, "uint8", name), source, place)
 
 
-def _pair(query: Described, train: Described) -> tuple[Rows, Rows, Place]:
+def points_of(source: Features | PaddedFeatures | Array, name: str) -> Rows:
+    array, place = locate(getattr(source, "keypoints", source), name)
+    if array.ndim != 2 or array.shape[1] < 2:
+        raise ValueError(f"{name} has the shape {tuple(array.shape)}; it needs rows of x and y")
+    return rows_view(*rows_of(array, place, "float32", name), source, place)
+
+
+def _guide(
+    guide: Fit | PaddedFit, threshold: float, pairs: tuple[int, ...]
+) -> tuple[_core.Guide, Array, Place]:
+    record, place = locate(guide_record(guide), "guide")
+    if tuple(record.shape) != (*pairs, MODEL_BYTES):
+        raise ValueError("guide must hold one model for each pair")
+    record = place.packed(record, "uint8")
+    return _core.Guide(place.address(record), threshold, place.on_gpu), record, place
+
+
+class _Pair(NamedTuple):
+    queries: Rows
+    trains: Rows
+    place: Place
+    guided: _core.GuidedPair | None = None
+    arrays: object = None  # What the guide points into.
+
+
+def _pair(
+    query: Described, train: Described, guide: Fit | PaddedFit | None = None, threshold: float = 0
+) -> _Pair:
     queries, trains = _descriptors(query, "query"), _descriptors(train, "train")
-    return queries, trains, common(queries.place, trains.place)
+    place = common(queries.place, trains.place)
+    if guide is None:
+        return _Pair(queries, trains, place)
+    if not (hasattr(query, "keypoints") and hasattr(train, "keypoints")):
+        raise TypeError("guided matching needs features, not descriptors alone")
+    in_a, in_b = points_of(query, "query"), points_of(train, "train")
+    view, record, origin = _guide(guide, threshold, ())
+    place = common(common(place, origin), common(in_a.place, in_b.place))
+    guided = _core.GuidedPair(view, in_a.view, in_b.view)
+    return _Pair(queries, trains, place, guided, (record, in_a, in_b))
 
 
 class Matcher:
@@ -119,23 +167,62 @@ class Matcher:
         self._core = _core.Matcher(filled(_core.MatchOptions(), options), chosen)
         self.device = str(chosen)
 
-    def reserve(self, query_rows: int, train_rows: int) -> None:
-        self._core.reserve(query_rows, train_rows)
+    def reserve(self, query_rows: int, train_rows: int, pairs: int = 1) -> None:
+        self._core.reserve(query_rows, train_rows, pairs)
 
-    def match(self, query: Described, train: Described) -> Matches:
-        """The matches that pass the options' tests. Waits for the current stream."""
-        queries, trains, place = _pair(query, train)
-        if place.on_gpu:
-            return self._enqueue(queries, trains, place).trim()
-        return Matches(self._core.match(queries.view, trains.view))
+    def match(
+        self,
+        query: Described,
+        train: Described,
+        *,
+        guide: Fit | PaddedFit | None = None,
+        threshold: float = 3,
+    ) -> Matches:
+        """The matches that pass the options' tests. Waits for the current stream.
 
-    def match_async(self, query: Described, train: Described) -> PaddedMatches:
+        With a `guide`, a query meets only the rows within `threshold` pixels of that model.
+        """
+        pair = _pair(query, train, guide, threshold)
+        if pair.place.on_gpu:
+            return self._enqueue(pair).trim()
+        return Matches(self._core.match(pair.queries.view, pair.trains.view, pair.guided))
+
+    def match_async(
+        self,
+        query: Described,
+        train: Described,
+        *,
+        guide: Fit | PaddedFit | None = None,
+        threshold: float = 3,
+    ) -> PaddedMatches:
         """Only enqueues, once the matcher has room for the sizes."""
-        return self._enqueue(*_pair(query, train))
+        return self._enqueue(_pair(query, train, guide, threshold))
+
+    def match_pairs_async(
+        self,
+        sets: FeatureSets,
+        pairs: SetPairs,
+        *,
+        guide: PaddedFit | None = None,
+        threshold: float = 3,
+    ) -> PaddedMatches:
+        """The same for each (a, b) of `pairs`, which number the `sets`, in one set of launches."""
+        given = pair_input(sets, pairs, self.device, with_points=guide is not None)
+        size, capacity, place = given.size, given.capacity, given.place
+        view, record = (None, None) if guide is None else _guide(guide, threshold, (size,))[:2]
+        memory = place.zeros((size * (capacity + 1), MATCH_WORDS), "int32")
+        matches = PaddedMatches(memory[size:].reshape(size, capacity, MATCH_WORDS), memory[:size])
+        output = _core.MatchListsView(
+            place.address(matches.rows), place.address(memory), capacity, size, place.on_gpu
+        )
+        self._core.match_pairs_async(
+            given.sets, given.pairs, view, output, place.stream(), (given, record, memory)
+        )
+        return matches
 
     def neighbours(self, query: Described, train: Described) -> Neighbours:
         """One row for each query, unfiltered. For GPU arrays it only enqueues."""
-        queries, trains, place = _pair(query, train)
+        queries, trains, place, _, _ = _pair(query, train)
         if place.on_gpu:
             require_on(self.device, place)
             rows = place.zeros((queries.capacity, NEIGHBOURS_WORDS), "int32")
@@ -150,12 +237,13 @@ class Matcher:
             rows = self._core.neighbours(queries.view, trains.view)
         return Neighbours(rows[:, :2], place.view(rows, "float32")[:, 2:])
 
-    def _enqueue(self, queries: Rows, trains: Rows, place: Place) -> PaddedMatches:
+    def _enqueue(self, pair: _Pair) -> PaddedMatches:
+        queries, trains, place, guided, _ = pair
         require_on(self.device, place)
         memory = place.zeros((queries.capacity + 1, MATCH_WORDS), "int32")
         matches = PaddedMatches(memory[1:], memory[0])
         output = rows_view(matches.rows, 0, matches, place)
         self._core.match_async(
-            queries.view, trains.view, output.view, place.stream(), (queries, trains, memory)
+            queries.view, trains.view, guided, output.view, place.stream(), (pair, memory)
         )
         return matches

@@ -29,7 +29,7 @@ class MatchOptions(TypedDict, total=False):
     max_distance: float
 
 
-class HomographyOptions(TypedDict, total=False):
+class FitOptions(TypedDict, total=False):
     threshold: float
     hypotheses: int
     min_inliers: int

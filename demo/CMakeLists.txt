@@ -17,6 +17,7 @@ add_executable(cudasift_program
   arguments.cpp
   bench.cpp
   bench/batches.cpp
+  bench/collection.cpp
   bench/extraction.cpp
   bench/matching.cpp
   bench/table.cpp
@@ -28,6 +29,7 @@ add_executable(cudasift_program
   extract.cpp
   main.cpp
   match.cpp
+  match_file.cpp
   terminal/printer.cpp
   terminal/report.cpp
 )

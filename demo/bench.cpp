@@ -6,6 +6,7 @@
 
 #include "arguments.hpp"
 #include "bench/batches.hpp"
+#include "bench/collection.hpp"
 #include "bench/extraction.hpp"
 #include "bench/matching.hpp"
 #include "bench/throughput.hpp"
@@ -163,6 +164,10 @@ void bench(const BenchArguments& arguments) {
                 return Json{{"batches", measure_batches(setup, image)}};
               }));
   }
+  if (arguments.stages.count("collection") > 0) {
+    add_table("collection", "Every pair", print_collection,
+              measure_collection(setup, arguments.images));
+  }
   if (arguments.stages.count("throughput") > 0) bench_throughput(arguments, setup, report);
   if (arguments.stages.count("decoding") > 0) bench_decoding(arguments, threads, report);
   if (arguments.json) std::puts(report.dump(2, ' ', false, Json::error_handler_t::replace).c_str());
@@ -177,11 +182,11 @@ void add_bench_command(CLI::App& program) {
       ->type_name("FILE");
   command
       .add_option("--only", arguments->stages,
-                  "Time these alone, separated by commas; the last three run only if named")
+                  "Time these alone, separated by commas; the last four run only if named")
       ->delimiter(',')
       ->allow_extra_args(false)
-      ->check(CLI::IsMember(
-          {"extraction", "matching", "fitting", "pairs", "batches", "throughput", "decoding"}));
+      ->check(CLI::IsMember({"extraction", "matching", "fitting", "pairs", "batches", "collection",
+                             "throughput", "decoding"}));
   command.add_option("--lanes", arguments->lanes, "Lanes on each device, for throughput");
   command.add_flag("--json", arguments->json, "Print JSON");
   command.add_flag("--no-opencv", arguments->without_opencv, "Leave OpenCV out");

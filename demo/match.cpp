@@ -1,4 +1,5 @@
 #include <cstdio>
+#include <utility>
 
 #include <CLI/CLI.hpp>
 #include <opencv2/imgcodecs.hpp>
@@ -15,6 +16,7 @@
 #include "drawing/picture.hpp"
 #include "io/diagnosis.hpp"
 #include "io/file_error.hpp"
+#include "match_file.hpp"
 #include "terminal/report.hpp"
 
 namespace cudasift::demo {
@@ -26,19 +28,18 @@ struct MatchArguments {
   std::array<std::optional<int>, 2> pages;
   std::string picture;
   std::string truth;
-  std::string model = "homography";
+  std::string match_file;
+  Model model = Model::homography;
+  Camera shared_camera;
+  std::array<Camera, 2> cameras;
+  bool guided = false;
   bool json = false;
   int runs = 0;
   MatchOptions matching;
-  HomographyOptions fitting;
+  FitOptions fitting;
   ExtractionArguments extraction;
-};
 
-// Either kind of model.
-struct Fit {
-  cv::Matx33d matrix;
-  std::vector<std::uint8_t> inliers;
-  float residual;
+  Camera camera(int side) const { return cameras[side].is_known() ? cameras[side] : shared_camera; }
 };
 
 // One image of the pair, with its mask. A feature file has neither.
@@ -49,7 +50,7 @@ struct Side {
   MaskView mask;
 };
 
-bool is_feature_file(const std::filesystem::path& path) { return path.extension() == ".npy"; }
+bool is_npy_file(const std::filesystem::path& path) { return path.extension() == ".npy"; }
 
 Side read_side(const MatchArguments& arguments, int index) {
   const ExtractionArguments& extraction = arguments.extraction;
@@ -77,7 +78,7 @@ struct Result {
 Result run_stages(const MatchArguments& arguments, Device device) {
   Extractor extractor(arguments.extraction.options, device);
   Matcher matcher(arguments.matching, device);
-  HomographyEstimator estimator(arguments.fitting, device);
+  Estimator estimator(arguments.model, arguments.fitting, device);
   Result result;
 
   const auto time_stage = [&](const char* name, const std::function<void()>& stage) {
@@ -91,7 +92,7 @@ Result run_stages(const MatchArguments& arguments, Device device) {
     });
   };
   time_each_side("read", [&](int i) {
-    if (!is_feature_file(arguments.images[i])) {
+    if (!is_npy_file(arguments.images[i])) {
       result.sides[i] = read_side(arguments, i);
       return;
     }
@@ -105,23 +106,32 @@ Result run_stages(const MatchArguments& arguments, Device device) {
   const Features& a = result.features[0];
   const Features& b = result.features[1];
   time_stage("match", [&] { result.matches = matcher.match(a, b); });
-  time_stage("fit", [&] {
-    if (arguments.model == "fundamental") {
-      const auto fit =
-          collection::fit_fundamental(a.keypoints, b.keypoints, result.matches, arguments.fitting);
-      if (fit) result.fit = {fit->b_from_a, fit->inliers, fit->residual};
-    } else if (const auto fit = estimator.homography(a, b, result.matches)) {
-      result.fit = {cv::Matx33d(fit->b_from_a.data()), fit->inliers, fit->residual};
+  const auto fit = [&](const std::vector<Match>& matches) {
+    return estimator.fit({a, arguments.camera(0)}, {b, arguments.camera(1)}, matches);
+  };
+  time_stage("fit", [&] { result.fit = fit(result.matches); });
+  if (!arguments.guided || !result.fit) return result;
+
+  const TwoViewModel guide = *result.fit;
+  time_stage("guided", [&] {
+    std::vector<Match> more = matcher.match(a, b, {&guide, arguments.fitting.threshold});
+    if (std::optional<Fit> again = fit(more)) {
+      result.matches = std::move(more);
+      result.fit = std::move(again);
     }
   });
   return result;
+}
+
+Json rows_of(const Matrix3& m) {
+  return {{m[0], m[1], m[2]}, {m[3], m[4], m[5]}, {m[6], m[7], m[8]}};
 }
 
 Json summarise(const MatchArguments& arguments, const Result& result, Device device) {
   Json summary{{"device", device_label(device)},
                {"features", {result.features[0].size(), result.features[1].size()}},
                {"matches", result.matches.size()},
-               {"model", arguments.model},
+               {"model", name(arguments.model)},
                {"inliers", 0},
                {"residual", nullptr},
                {"homography", nullptr}};
@@ -132,16 +142,24 @@ Json summarise(const MatchArguments& arguments, const Result& result, Device dev
                                                      ? io::why_no_features(side.view, side.mask)
                                                      : "the file holds none";
   }
-  Json& matrix = summary[arguments.model];
-  if (const std::optional<Fit>& fit = result.fit) {
-    for (int row = 0; row < 3; ++row) {
-      matrix.push_back({fit->matrix(row, 0), fit->matrix(row, 1), fit->matrix(row, 2)});
-    }
-    summary["inliers"] = cv::countNonZero(fit->inliers);
+  const std::optional<Fit>& fit = result.fit;
+  summary[name(arguments.model)] = fit ? rows_of(fit->matrix()) : Json();
+  if (arguments.model == Model::essential) {
+    summary["rotation"] = fit ? rows_of(fit->rotation) : Json();
+    summary["translation"] = fit ? Json(fit->translation) : Json();
+  }
+  if (fit) {
+    summary["inliers"] = fit->inlier_count;
     summary["residual"] = fit->residual;
   }
   for (const auto& [stage, time] : result.milliseconds) summary["milliseconds"][stage] = time;
   return summary;
+}
+
+void print_rows(const char* title, const Json& rows) {
+  for (const std::array<double, 3> row : rows) {
+    std::printf("%-10s%13.6g %13.6g %13.6g\n", std::exchange(title, ""), row[0], row[1], row[2]);
+  }
 }
 
 void print_summary(const MatchArguments& arguments, const Json& summary) {
@@ -157,14 +175,15 @@ void print_summary(const MatchArguments& arguments, const Json& summary) {
   }
   std::printf("matches   %d\n", matches);
   if (inliers == 0) {
-    std::printf("model     no model: the matches support no %s\n",
-                arguments.model == "homography" ? "homography" : "fundamental matrix");
+    std::printf("model     no model: the matches support no %s model\n", name(arguments.model));
   } else {
-    std::printf("model     %s, with %d inliers and a residual of %.2f px\n",
-                arguments.model.c_str(), inliers, summary["residual"].get<double>());
+    std::printf("model     %s, with %d inliers and a residual of %.2f px\n", name(arguments.model),
+                inliers, summary["residual"].get<double>());
+    print_rows("", summary[name(arguments.model)]);
   }
-  for (const std::array<double, 3> row : summary[arguments.model]) {
-    std::printf("          %13.6g %13.6g %13.6g\n", row[0], row[1], row[2]);
+  if (inliers > 0 && arguments.model == Model::essential) {
+    print_rows("rotation", summary["rotation"]);
+    print_rows("direction", Json::array({summary["translation"]}));
   }
   if (summary.contains("corner_error")) {
     std::printf("error     %.2f px at A's corners, against %s\n",
@@ -176,7 +195,7 @@ void print_summary(const MatchArguments& arguments, const Json& summary) {
   }
   std::puts(arguments.runs > 0 ? "warm" : "allocation included");
   if (!arguments.picture.empty()) std::printf("picture   %s\n", arguments.picture.c_str());
-  if (arguments.model == "homography" && 2 * inliers < matches &&
+  if (arguments.model == Model::homography && 2 * inliers < matches &&
       matches >= arguments.fitting.min_inliers) {
     std::puts(
         "A homography explains few of the matches. If the scene is not flat, try --model "
@@ -184,15 +203,34 @@ void print_summary(const MatchArguments& arguments, const Json& summary) {
   }
 }
 
-void check_picture(const MatchArguments& arguments) {
-  if (!cv::haveImageWriter(arguments.picture)) {
+void check_outputs(const MatchArguments& arguments) {
+  if (!arguments.picture.empty() && !cv::haveImageWriter(arguments.picture)) {
     throw FileError(arguments.picture, "give the picture an extension such as .png or .jpg");
   }
-  for (const std::string& input : {arguments.images[0], arguments.images[1], arguments.masks[0],
-                                   arguments.masks[1], arguments.extraction.mask_path}) {
-    if (std::error_code absent; std::filesystem::equivalent(input, arguments.picture, absent)) {
-      throw FileError(arguments.picture, "the picture would overwrite an input");
+  if (!arguments.match_file.empty() && !is_npy_file(arguments.match_file)) {
+    throw FileError(arguments.match_file, "give the matches the extension .npy");
+  }
+  for (const std::string& output : {arguments.picture, arguments.match_file}) {
+    for (const std::string& input : {arguments.images[0], arguments.images[1], arguments.masks[0],
+                                     arguments.masks[1], arguments.extraction.mask_path}) {
+      if (std::error_code absent; std::filesystem::equivalent(input, output, absent)) {
+        throw FileError(output, "this would overwrite an input");
+      }
     }
+  }
+}
+
+void check_model(const MatchArguments& arguments) {
+  const int cameras = arguments.camera(0).is_known() + arguments.camera(1).is_known();
+  if (arguments.model == Model::essential && cameras < 2) {
+    throw CLI::ValidationError(
+        "--model essential needs the cameras: give --camera, or --camera-a and --camera-b");
+  }
+  if (arguments.model != Model::essential && cameras > 0) {
+    throw CLI::ValidationError("a camera needs --model essential");
+  }
+  if (is_epipolar(arguments.model) && !arguments.truth.empty()) {
+    throw CLI::ValidationError("--truth needs --model homography, or a simpler one");
   }
 }
 
@@ -201,7 +239,7 @@ void check_feature_files(const MatchArguments& arguments) {
     const bool is_masked = !arguments.masks[i].empty() || !arguments.extraction.mask_path.empty();
     const bool needs_pixels =
         is_masked || !arguments.picture.empty() || (i == 0 && !arguments.truth.empty());
-    if (is_feature_file(arguments.images[i]) && needs_pixels) {
+    if (is_npy_file(arguments.images[i]) && needs_pixels) {
       throw FileError(arguments.images[i],
                       "a mask, a picture or --truth needs the image, not its features");
     }
@@ -210,35 +248,45 @@ void check_feature_files(const MatchArguments& arguments) {
 
 void match(const MatchArguments& arguments) {
   check_feature_files(arguments);
-  const bool planar = arguments.model == "homography";
-  if (!arguments.picture.empty()) check_picture(arguments);
+  check_outputs(arguments);
+  check_model(arguments);
   std::optional<cv::Matx33d> truth;
-  if (!arguments.truth.empty()) {
-    if (!planar) throw CLI::ValidationError("--truth needs --model homography");
-    truth = read_homography(arguments.truth);
-  }
+  if (!arguments.truth.empty()) truth = read_homography(arguments.truth);
 
   const Device device = arguments.extraction.device();
   const Result result = run_stages(arguments, device);
   const std::optional<Fit>& fit = result.fit;
   Json summary = summarise(arguments, result, device);
   if (truth && fit) {
-    summary["corner_error"] = corner_error(
-        fit->matrix, *truth, {result.sides[0].view.width, result.sides[0].view.height});
+    summary["corner_error"] =
+        corner_error(cv::Matx33d(fit->b_from_a.data()), *truth,
+                     {result.sides[0].view.width, result.sides[0].view.height});
   }
+  const MatchEnds ends(result.features[0].keypoints, result.features[1].keypoints, result.matches);
   if (!arguments.picture.empty()) {
-    const collection::MatchEnds ends(result.features[0].keypoints, result.features[1].keypoints,
-                                     result.matches);
-    write_picture(arguments.picture,
-                  draw_pair(to_8_bit(result.sides[0].view), to_8_bit(result.sides[1].view), ends,
-                            fit ? fit->inliers : std::vector<std::uint8_t>(),
-                            fit && planar ? std::optional(fit->matrix) : std::nullopt));
+    write_picture(arguments.picture, draw_pair(to_8_bit(result.sides[0].view),
+                                               to_8_bit(result.sides[1].view), ends, fit));
   }
+  if (!arguments.match_file.empty()) write_matches(arguments.match_file, result.matches, ends, fit);
   if (arguments.json) {
     std::puts(summary.dump(2).c_str());
   } else {
     print_summary(arguments, summary);
   }
+}
+
+void add_camera_option(CLI::App& group, const char* option, Camera& camera, const char* help) {
+  const auto set = [option, &camera](const std::vector<float>& values) {
+    if (values.size() != 4 || !(values[0] > 0 && values[1] > 0)) {
+      throw CLI::ValidationError(option, "give FX,FY,CX,CY, with focal lengths above 0");
+    }
+    camera = {values[0], values[1], values[2], values[3]};
+    camera.validate();
+  };
+  group.add_option_function<std::vector<float>>(option, set, help)
+      ->delimiter(',')
+      ->allow_extra_args(false)
+      ->type_name("FX,FY,CX,CY");
 }
 
 }  // namespace
@@ -252,6 +300,7 @@ void add_match_command(CLI::App& program) {
   add_file("A", arguments->images[0], "The first image, or its .npy file from extract")->required();
   add_file("B", arguments->images[1], "The same for the second")->required();
   add_file("-o,--output", arguments->picture, "Draw the pair and its matches here");
+  add_file("--save-matches", arguments->match_file, "Write the matches to this .npy file");
   add_file("--truth", arguments->truth, "Report the error against this homography from A to B");
   add_file("--mask-a", arguments->masks[0], "As --mask, for A alone");
   add_file("--mask-b", arguments->masks[1], "As --mask, for B alone");
@@ -262,15 +311,28 @@ void add_match_command(CLI::App& program) {
       .add_option("--runs", arguments->runs, "Time each stage as the median of so many warm runs")
       ->check(CLI::Range(0, 1'000'000));
   arguments->extraction.add_to(command);
-  add_match_options(command, arguments->matching)
-      .add_flag("--mutual", arguments->matching.mutual, "Keep only mutual nearest neighbours");
+  CLI::App& matching = add_match_options(command, arguments->matching);
+  matching.add_flag("--mutual", arguments->matching.mutual, "Keep only mutual nearest neighbours");
+  matching.add_flag("--symmetric", arguments->matching.symmetric,
+                    "As --mutual, with the ratio test both ways");
+  matching.add_flag("--guided", arguments->guided,
+                    "Match again among the features that agree with the model, and fit again");
 
   CLI::App& group = *command.add_option_group("Geometry");
   const auto add = [&](const char* name, auto& value, const char* help) {
     return group.add_option(name, value, help)->capture_default_str();
   };
-  add("--model", arguments->model, "fundamental suits scenes that are not flat")
-      ->check(CLI::IsMember({"homography", "fundamental"}));
+  group
+      .add_option_function<std::string>(
+          "--model",
+          [&model = arguments->model](const std::string& text) { model = parse_model(text); },
+          "translation, rigid, similarity, affine or homography; for a scene that is not flat, "
+          "fundamental or essential")
+      ->default_str(name(arguments->model));
+  add_camera_option(group, "--camera", arguments->shared_camera,
+                    "In pixels, for --model essential");
+  add_camera_option(group, "--camera-a", arguments->cameras[0], "As --camera, for A alone");
+  add_camera_option(group, "--camera-b", arguments->cameras[1], "As --camera, for B alone");
   add("--threshold", arguments->fitting.threshold, "An inlier's largest error, in pixels");
   add("--hypotheses", arguments->fitting.hypotheses, "The most samples that RANSAC tries");
   add("--min-inliers", arguments->fitting.min_inliers, "A model's fewest inliers beyond chance");

@@ -4,6 +4,7 @@ function(cudasift_add_example name)
   target_link_libraries(example_${name} PRIVATE cudasift::cudasift opencv_core opencv_imgcodecs ${ARGN})
 endfunction()
 
+cudasift_add_example(align_stack opencv_imgproc)
 cudasift_add_example(every_gpu)
 cudasift_add_example(opencv_drop_in cudasift::opencv)
 if(CUDASIFT_CUDA)

@@ -3,6 +3,7 @@ add_library(cudasift
   runtime/call.cpp
   runtime/device.cpp
   runtime/memory_limit.cpp
+  runtime/pair_call.cpp
   runtime/stream.cpp
   runtime/thread_pool.cpp
   runtime/vectorise.cpp
@@ -14,6 +15,7 @@ add_library(cudasift
   extract/cpu/pyramid.cpp
   extract/cpu/stages.cpp
   extract/extractor.cpp
+  extract/feature_sets.cpp
   extract/features.cpp
   extract/job.cpp
   extract/options.cpp
@@ -24,6 +26,7 @@ add_library(cudasift
   extract/sift/plan.cpp
   extract/sift/select.cpp
   extract/stripes.cpp
+  match/cpu/guided.cpp
   match/cpu/searcher.cpp
   match/matcher.cpp
   match/views.cpp
@@ -64,6 +67,8 @@ if(CUDASIFT_CUDA)
     extract/cuda/orient.cu
     extract/cuda/pyramid.cu
     extract/cuda/stages.cpp
+    match/cuda/guided.cu
+    match/cuda/pack.cu
     match/cuda/search.cu
     match/cuda/searcher.cpp
     match/cuda/select.cu

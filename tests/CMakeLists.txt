@@ -73,17 +73,20 @@ cudasift_add_tests(program_tests SOURCES
 )
 find_package(ZLIB REQUIRED)
 target_link_libraries(program_tests PRIVATE ZLIB::ZLIB)
-add_dependencies(program_tests cudasift_program example_every_gpu)
+add_dependencies(program_tests cudasift_program example_align_stack example_every_gpu)
 if(CUDASIFT_CUDA)
   add_dependencies(program_tests example_graph_replay example_stream_pipeline)
 endif()
 
 cudasift_add_tests(matching_tests
   SOURCES
+    matching/estimator_test.cpp
     matching/homography_test.cpp
     matching/matcher_test.cpp
+    matching/pairs_test.cpp
     matching/photographs_test.cpp
     matching/scenes.cpp
+    matching/solvers_test.cpp
   CUDA_SOURCES
     matching/streams_test.cpp
 )

@@ -4,9 +4,11 @@
 #include <opencv2/features2d.hpp>
 #include <opencv2/imgproc.hpp>
 
+#include <cudasift/homography.hpp>
+
 #include "bench/opencv_sift.hpp"
-#include "collection/epipolar.hpp"
 #include "drawing/outline.hpp"
+#include "match_ends.hpp"
 
 namespace cudasift::demo {
 namespace {
@@ -37,11 +39,23 @@ std::vector<Match> opencv_match(const cv::Mat& query, const cv::Mat& train) {
   return matches;
 }
 
-void opencv_fit(const collection::MatchEnds& ends) {
-  const HomographyOptions ours;
+const Camera kCamera{1500, 1500, 960, 540};
+
+void opencv_fit(const MatchEnds& ends, Model model = Model::homography) {
+  constexpr double kConfidence = 0.995;
+  const FitOptions ours;
   if (ends.a.size() < 4) return;
-  cv::findHomography(ends.a, ends.b, cv::USAC_MAGSAC, ours.threshold, cv::noArray(),
-                     ours.hypotheses);
+  if (model == Model::essential) {
+    const cv::Matx33d camera(kCamera.fx, 0, kCamera.cx, 0, kCamera.fy, kCamera.cy, 0, 0, 1);
+    cv::findEssentialMat(ends.a, ends.b, camera, cv::USAC_MAGSAC, kConfidence, ours.threshold,
+                         ours.hypotheses);
+  } else if (model == Model::fundamental) {
+    cv::findFundamentalMat(ends.a, ends.b, cv::USAC_MAGSAC, ours.threshold, kConfidence,
+                           ours.hypotheses);
+  } else {
+    cv::findHomography(ends.a, ends.b, cv::USAC_MAGSAC, ours.threshold, cv::noArray(),
+                       ours.hypotheses, kConfidence);
+  }
 }
 
 // Adds the time of `enqueue` and a wait for its stream on a GPU, and that of `waiting`.
@@ -120,7 +134,16 @@ Json measure_sets(const BenchSetup& setup, int queries, int trains, int room) {
   return row;
 }
 
-Json measure_fit(const BenchSetup& setup, int count, int inlier_percent) {
+// Where a camera that has turned and stepped aside sees a point of this depth.
+cv::Point2d after_a_step(cv::Point2d point, double depth) {
+  const cv::Matx33d turn(0.995, 0, -0.0999, 0, 1, 0, 0.0999, 0, 0.995);
+  const cv::Point3d ray((point.x - kCamera.cx) / kCamera.fx, (point.y - kCamera.cy) / kCamera.fy,
+                        1);
+  const cv::Point3d seen = turn * (depth * ray) + cv::Point3d(1, 0.1, 0.2);
+  return {kCamera.fx * seen.x / seen.z + kCamera.cx, kCamera.fy * seen.y / seen.z + kCamera.cy};
+}
+
+Json measure_fit(const BenchSetup& setup, Model model, int count, int inlier_percent) {
   cv::RNG random(1);
   const Features from = random_features(count, random);
   Features to = random_features(count, random);
@@ -128,8 +151,9 @@ Json measure_fit(const BenchSetup& setup, int count, int inlier_percent) {
   for (int i = 0; i < count; ++i) {
     list.push_back({i, i});
     if (random.uniform(0, 100) >= inlier_percent) continue;
-    const Keypoint& point = from.keypoints[i];
-    const cv::Point2d moved = transfer(oblique_view({1920, 1080}), {point.x, point.y});
+    const cv::Point2d point(from.keypoints[i].x, from.keypoints[i].y);
+    const cv::Point2d moved = is_epipolar(model) ? after_a_step(point, random.uniform(5.0, 15.0))
+                                                 : transfer(oblique_view({1920, 1080}), point);
     to.keypoints[i] = {static_cast<float>(moved.x + random.gaussian(0.5)),
                        static_cast<float>(moved.y + random.gaussian(0.5))};
   }
@@ -138,20 +162,26 @@ Json measure_fit(const BenchSetup& setup, int count, int inlier_percent) {
   const DeviceFeatures b = uploaded(to, 1, setup.device);
   DeviceMatches matches(count, setup.device);
   matches.upload(list);
-  const DeviceHomography model(count, setup.device);
-  HomographyEstimator estimator({}, setup.device);
+  const DeviceFit result(count, setup.device);
+  Estimator estimator(model, {}, setup.device);
   estimator.reserve(count);
 
-  Json row{{"matches", count}};
-  std::optional<Homography> fit;
+  Json row{{"model", name(model)}, {"matches", count}};
+  std::optional<Fit> fit;
   time_calls(
-      setup, [&](Stream stream) { estimator.homography_async(a, b, matches, model, stream); },
-      [&] { fit = estimator.homography(from, to, list); }, row);
+      setup,
+      [&](Stream stream) {
+        estimator.fit_async({a, kCamera}, {b, kCamera}, matches, result, stream);
+      },
+      [&] {
+        fit = estimator.fit({from, kCamera}, {to, kCamera}, list);
+      },
+      row);
   row["inliers"] = fit ? fit->inlier_count : 0;
   if (setup.with_opencv) {
-    const collection::MatchEnds ends(from.keypoints, to.keypoints, list);
+    const MatchEnds ends(from.keypoints, to.keypoints, list);
     time_opencv(
-        setup, [&] { opencv_fit(ends); }, row);
+        setup, [&] { opencv_fit(ends, model); }, row);
   }
   return row;
 }
@@ -166,8 +196,17 @@ Json measure_matching(const BenchSetup& setup) {
 }
 
 Json measure_fitting(const BenchSetup& setup) {
-  return {measure_fit(setup, 2048, 50), measure_fit(setup, 2048, 20), measure_fit(setup, 8192, 50),
-          measure_fit(setup, 32'768, 50)};
+  Json rows;
+  for (const Model model : {Model::homography, Model::fundamental, Model::essential}) {
+    // At the lower share of inliers, every hypothesis is tried.
+    for (const int percent : {50, is_epipolar(model) ? 30 : 20}) {
+      rows.push_back(measure_fit(setup, model, 2048, percent));
+    }
+  }
+  for (const int count : {8192, 32'768}) {
+    rows.push_back(measure_fit(setup, Model::homography, count, 50));
+  }
+  return rows;
 }
 
 Json measure_pair(const BenchSetup& setup, const Sample& image) {
@@ -226,7 +265,7 @@ void print_matching(const Json& rows) {
 }
 
 void print_fitting(const Json& rows) {
-  print_with_times({{"matches", "matches"}, {"inliers", "inliers"}}, rows);
+  print_with_times({{"model", "model"}, {"matches", "matches"}, {"inliers", "inliers"}}, rows);
 }
 
 void print_pairs(const Json& rows) {

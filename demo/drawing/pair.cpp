@@ -34,32 +34,65 @@ void draw_outline(cv::Mat& in_b, cv::Size of_a, const cv::Matx33d& b_from_a, cv:
   }
 }
 
+// A line from edge to edge, and a ring around the point that should lie on it.
+void draw_epipolar_line(cv::Mat& image, cv::Point2d point, const cv::Point3d& line,
+                        const cv::Scalar& colour, int pen) {
+  const cv::Point2d normal(line.x, line.y);
+  const double length = cv::norm(normal);
+  if (!(length > 0)) return;  // The point in the other image is the epipole.
+  const cv::Point2d foot = point - normal * (normal.dot(point) + line.z) / (length * length);
+  const cv::Point2d along = cv::Point2d(-normal.y, normal.x) * (image.cols + image.rows) / length;
+  cv::line(image, foot - along, foot + along, colour, pen, cv::LINE_AA);
+  cv::circle(image, point, 4 * pen, colour, pen, cv::LINE_AA);
+}
+
+// `inliers` are taken from the top of A to its bottom, so that their lines spread out.
+void draw_epipolar_lines(cv::Mat& left, cv::Mat& right, const cv::Matx33d& b_from_a,
+                         const MatchEnds& ends, std::vector<std::size_t> inliers, int pen) {
+  const cv::Scalar colours[] = {{0, 220, 255}, {255, 200, 0}, {255, 80, 255}, {0, 130, 255}};
+  constexpr std::size_t kLines = 12;
+  std::sort(inliers.begin(), inliers.end(),
+            [&](std::size_t i, std::size_t j) { return ends.a[i].y < ends.a[j].y; });
+  for (std::size_t k = 0; k < kLines; ++k) {
+    const std::size_t i = inliers[(inliers.size() - 1) * k / (kLines - 1)];
+    const cv::Point2d a = ends.a[i];
+    const cv::Point2d b = ends.b[i];
+    draw_epipolar_line(left, a, b_from_a.t() * b, colours[k % std::size(colours)], pen);
+    draw_epipolar_line(right, b, b_from_a * a, colours[k % std::size(colours)], pen);
+  }
+}
+
 }  // namespace
 
-cv::Mat draw_pair(const cv::Mat& a, const cv::Mat& b, const collection::MatchEnds& ends,
-                  const std::vector<std::uint8_t>& inliers,
-                  const std::optional<cv::Matx33d>& b_from_a) {
+cv::Mat draw_pair(const cv::Mat& a, const cv::Mat& b, const MatchEnds& ends,
+                  const std::optional<Fit>& fit) {
   constexpr std::size_t kMaxLines = 60;  // More would hide the pictures.
   const cv::Point2f shift(a.cols, 0);
   cv::Mat picture = cv::Mat::zeros(std::max(a.rows, b.rows), a.cols + b.cols, CV_8UC3);
   cv::Mat right = picture(cv::Rect(shift, b.size()));
-  cv::cvtColor(a, picture(cv::Rect({}, a.size())), cv::COLOR_GRAY2BGR);
+  cv::Mat left = picture(cv::Rect({}, a.size()));
+  cv::cvtColor(a, left, cv::COLOR_GRAY2BGR);
   cv::cvtColor(b, right, cv::COLOR_GRAY2BGR);
   const int pen = 1 + picture.cols / 2500;
 
   std::vector<std::size_t> joined;
   for (std::size_t i = 0; i < ends.a.size(); ++i) {
-    const bool inlier = !inliers.empty() && inliers[i] != 0;
+    const bool inlier = fit && fit->inliers[i] != 0;
     for (const cv::Point2f end : {ends.a[i], ends.b[i] + shift}) {
       cv::circle(picture, end, 2 * pen, inlier ? kGreen : kRed, cv::FILLED, cv::LINE_AA);
     }
-    if (inlier || inliers.empty()) joined.push_back(i);
+    if (inlier || !fit) joined.push_back(i);
+  }
+  const cv::Matx33d b_from_a = fit ? cv::Matx33d(fit->b_from_a.data()) : cv::Matx33d();
+  if (fit && is_epipolar(fit->kind)) {
+    draw_epipolar_lines(left, right, b_from_a, ends, joined, 2 * pen);
+    return picture;
   }
   for (std::size_t k = 0; k < joined.size(); k += 1 + joined.size() / kMaxLines) {
-    cv::line(picture, ends.a[joined[k]], ends.b[joined[k]] + shift, inliers.empty() ? kRed : kGreen,
-             pen, cv::LINE_AA);
+    cv::line(picture, ends.a[joined[k]], ends.b[joined[k]] + shift, fit ? kGreen : kRed, pen,
+             cv::LINE_AA);
   }
-  if (b_from_a) draw_outline(right, a.size(), *b_from_a, ends.a[joined.at(0)], 3 * pen);
+  if (fit) draw_outline(right, a.size(), b_from_a, ends.a[joined.at(0)], 3 * pen);
   return picture;
 }
 

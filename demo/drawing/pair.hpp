@@ -1,18 +1,19 @@
 #pragma once
 
-#include <cstdint>
 #include <optional>
-#include <vector>
 
-#include "collection/epipolar.hpp"
+#include <opencv2/core.hpp>
+
+#include <cudasift/estimator.hpp>
+
+#include "match_ends.hpp"
 
 namespace cudasift::demo {
 
 /// A beside B, both in 8-bit grey. Both ends of each match are marked, green for an inlier and
-/// otherwise red; lines join a sample of the inliers or, if `inliers` is empty, of all matches.
-/// With `b_from_a`, A's outline is drawn in B.
-cv::Mat draw_pair(const cv::Mat& a, const cv::Mat& b, const collection::MatchEnds& ends,
-                  const std::vector<std::uint8_t>& inliers,
-                  const std::optional<cv::Matx33d>& b_from_a);
+/// otherwise red. An epipolar model is shown by the lines of a few inliers, in one colour for each.
+/// Otherwise lines join a sample of the matches, and a model draws A's outline in B.
+cv::Mat draw_pair(const cv::Mat& a, const cv::Mat& b, const MatchEnds& ends,
+                  const std::optional<Fit>& fit);
 
 }  // namespace cudasift::demo

@@ -4,10 +4,13 @@
 #include <cudasift/device.hpp>
 #include <cudasift/dispatcher.hpp>
 #include <cudasift/error.hpp>
+#include <cudasift/estimator.hpp>
 #include <cudasift/extractor.hpp>
 #include <cudasift/features.hpp>
 #include <cudasift/homography.hpp>
 #include <cudasift/image.hpp>
 #include <cudasift/matcher.hpp>
 #include <cudasift/options.hpp>
+#include <cudasift/pairs.hpp>
 #include <cudasift/stream.hpp>
+#include <cudasift/two_view.hpp>

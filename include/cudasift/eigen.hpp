@@ -10,10 +10,13 @@
 
 namespace cudasift {
 
-/// `(to_eigen(model) * a.homogeneous()).hnormalized()` is the point of B that shows `a`.
-inline Eigen::Matrix3d to_eigen(const HomographyModel& model) {
-  return Eigen::Map<const Eigen::Matrix<double, 3, 3, Eigen::RowMajor>>(model.b_from_a.data());
+/// Such as a model's `rotation`.
+inline Eigen::Matrix3d to_eigen(const Matrix3& matrix) {
+  return Eigen::Map<const Eigen::Matrix<double, 3, 3, Eigen::RowMajor>>(matrix.data());
 }
+
+/// `to_eigen(model) * a.homogeneous()` is the point of B that shows `a`, or its epipolar line.
+inline Eigen::Matrix3d to_eigen(const TwoViewModel& model) { return to_eigen(model.b_from_a); }
 
 using PointsMap = Eigen::Map<const Eigen::Matrix2Xf, Eigen::Unaligned,
                              Eigen::OuterStride<sizeof(Keypoint) / sizeof(float)>>;

@@ -9,6 +9,8 @@
 
 #include <cudasift/features.hpp>
 #include <cudasift/image.hpp>
+#include <cudasift/pairs.hpp>
+#include <cudasift/two_view.hpp>
 
 namespace cudasift {
 
@@ -101,6 +103,63 @@ class CUDASIFT_API DeviceMatches {
   Buffer buffer_;
 };
 
+/// The matches of many pairs, back to back: list i begins at row `i * capacity`. For a GPU: device,
+/// pinned or managed memory.
+struct CUDASIFT_API MatchListsView {
+  Match* matches = nullptr;
+  FeatureCounts* counts = nullptr;  ///< One a list, of which `found` is not used.
+  int capacity = 0;                 ///< Rows in each list.
+  int size = 0;                     ///< Lists.
+  Memory memory = Memory::host;     ///< As in ImageView.
+
+  /// Throws InvalidArgument for no such list.
+  MatchesView operator[](int list) const;
+};
+
+/// Owns the memory behind a MatchListsView.
+class CUDASIFT_API DeviceMatchLists {
+ public:
+  /// Starts with no matches.
+  DeviceMatchLists(int size, int capacity, Device device, Memory memory = Memory::device);
+
+  MatchListsView view() const noexcept;
+  operator MatchListsView() const noexcept { return view(); }
+
+  /// Waits for `stream` and copies the rows written. Throws Error after an overflow.
+  std::vector<std::vector<Match>> download(Stream stream = nullptr) const;
+  /// Replaces one list, after the work on `stream`, and waits for that stream.
+  void upload(int list, const std::vector<Match>& matches, Stream stream = nullptr);
+
+ private:
+  std::size_t offset_of(int list) const noexcept;
+
+  int size_;
+  int capacity_;
+  Buffer buffer_;
+};
+
+/// Confines each query to the train rows whose positions agree with a model. Look-alikes elsewhere
+/// in the image then no longer fail it in the ratio test.
+struct Guide {
+  /// In any memory, so it may be one that an estimator has yet to write. For many pairs, one a
+  /// pair. Where there is no model, there are no matches.
+  const TwoViewModel* model = nullptr;
+  float threshold = 3;           ///< As in FitOptions.
+  Memory memory = Memory::host;  ///< As in ImageView.
+};
+
+/// The descriptors of a set and, row for row, their positions.
+struct PlacedDescriptors {
+  PlacedDescriptors(const DescriptorsView& rows, const PointsView& positions)
+      : descriptors(rows), points(positions) {}
+  PlacedDescriptors(const Features& features) : PlacedDescriptors(features, features) {}
+  PlacedDescriptors(const FeaturesView& features) : PlacedDescriptors(features, features) {}
+  PlacedDescriptors(const DeviceFeatures& features) : PlacedDescriptors(features.view()) {}
+
+  DescriptorsView descriptors;
+  PointsView points;
+};
+
 /// Finds the two nearest neighbours of each query by exact L2 distance. Results are in the order of
 /// the queries, and are the same bytes on every device. One thread at a time may call a matcher.
 ///
@@ -116,17 +175,21 @@ class CUDASIFT_API Matcher {
   const MatchOptions& options() const noexcept;
   Device device() const noexcept;
 
-  /// Makes room for views with up to these `rows`. Never shrinks. May block the device.
-  void reserve(int query_rows, int train_rows);
+  /// Makes room for views with up to these `rows`, and for working on `pairs` of them at once.
+  /// Never shrinks. May block the device.
+  void reserve(int query_rows, int train_rows, int pairs = 1);
   /// The same in the caller's memory, which replaces any earlier workspace: `workspace_bytes` on
   /// this device, aligned to 256. A waiting call that needs more takes memory of its own.
   void reserve(int query_rows, int train_rows, void* workspace, std::size_t bytes);
   /// What `reserve` needs on the device.
-  std::size_t workspace_bytes(int query_rows, int train_rows) const;
+  std::size_t workspace_bytes(int query_rows, int train_rows, int pairs = 1) const;
 
   /// The matches that pass the options' tests.
   std::vector<Match> match(const DescriptorsView& query, const DescriptorsView& train,
                            Stream stream = nullptr);
+  /// The same among the rows that the guide allows. Devices may differ on a row at its very edge.
+  std::vector<Match> match(const PlacedDescriptors& query, const PlacedDescriptors& train,
+                           const Guide& guide, Stream stream = nullptr);
   /// One row a query, unfiltered.
   std::vector<Neighbours> neighbours(const DescriptorsView& query, const DescriptorsView& train,
                                      Stream stream = nullptr);
@@ -134,6 +197,14 @@ class CUDASIFT_API Matcher {
   /// `output.capacity` must be at least `query.rows`, so that no match can be lost.
   void match_async(const DescriptorsView& query, const DescriptorsView& train,
                    const MatchesView& output, Stream stream = nullptr);
+  void match_async(const PlacedDescriptors& query, const PlacedDescriptors& train,
+                   const Guide& guide, const MatchesView& output, Stream stream = nullptr);
+  /// List i of `output` gets the bytes of a lone call on pair i. As many pairs as the reservation
+  /// holds share each set of launches.
+  void match_async(const FeatureSetsView& sets, const PairsView& pairs,
+                   const MatchListsView& output, Stream stream = nullptr);
+  void match_async(const FeatureSetsView& sets, const PairsView& pairs, const Guide& guide,
+                   const MatchListsView& output, Stream stream = nullptr);
   /// Writes one row for each query in use. `output.capacity` must be at least `query.rows`.
   void neighbours_async(const DescriptorsView& query, const DescriptorsView& train,
                         const NeighboursView& output, Stream stream = nullptr);

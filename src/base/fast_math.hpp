@@ -40,6 +40,15 @@ CUDASIFT_HD T clamp(T value, T low, T high) {
 /// To the nearest integer, halves to even.
 CUDASIFT_HD int round_to_int(float value) { return static_cast<int>(std::rint(value)); }
 
+/// The place of the lowest bit that is set, of which there must be one.
+CUDASIFT_HD int lowest_bit(std::uint64_t bits) {
+#ifdef __CUDA_ARCH__
+  return __ffsll(static_cast<long long>(bits)) - 1;
+#else
+  return __builtin_ctzll(bits);
+#endif
+}
+
 CUDASIFT_HD float fast_divide(float numerator, float denominator) {
 #ifdef __CUDA_ARCH__
   float reciprocal;

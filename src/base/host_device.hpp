@@ -10,6 +10,15 @@
 #define CUDASIFT_HD [[gnu::always_inline]] inline
 #endif
 
+// Unrolls the loop that follows. The arrays that it indexes can then stay in registers.
+#if defined(__CUDA_ARCH__)
+#define CUDASIFT_UNROLL _Pragma("unroll")
+#elif defined(__CUDACC__)
+#define CUDASIFT_UNROLL
+#else
+#define CUDASIFT_UNROLL _Pragma("GCC unroll 64")
+#endif
+
 namespace cudasift {
 
 template <class T>

@@ -1,7 +1,6 @@
 find_package(SQLiteCpp REQUIRED)
 
 add_library(cudasift_collections STATIC
-  epipolar.cpp
   extract_files.cpp
   head_start.cpp
   image_run.cpp
@@ -20,4 +19,4 @@ add_library(cudasift_collections STATIC
 cudasift_make_public(cudasift_collections collections)
 target_compile_definitions(cudasift_collections PRIVATE CUDASIFT_VERSION="${PROJECT_VERSION}")
 target_link_libraries(cudasift_collections PUBLIC cudasift::files
-  PRIVATE SQLiteCpp opencv_core ${CUDASIFT_OPENCV_GEOMETRY} opencv_flann)
+  PRIVATE SQLiteCpp opencv_core opencv_flann)

@@ -19,8 +19,9 @@ namespace {
 constexpr int kGpuLanes = 3;
 // Larger tiles save little more of the uploads, and share the work less evenly.
 constexpr std::size_t kMaxTileSide = 64;
-// A lane enqueues pairs until their results may fill this, and only then waits.
-constexpr std::size_t kResultBytes = 4 << 20;
+// A lane enqueues as many pairs as may fill this with their results, and then waits.
+constexpr std::size_t kResultBytes = 8 << 20;
+constexpr int kMaxBatch = 256;
 
 using PairIterator = ImagePairs::const_iterator;
 
@@ -28,6 +29,7 @@ struct Layout {
   std::vector<Device> lanes;
   int rows = 1;  // The most features in an image.
   int tile_side = kMaxTileSide;
+  int pairs_at_once = kMaxBatch;
 };
 
 Layout lay_out(const std::vector<int>& images, const MatchingSetup& setup) {
@@ -50,7 +52,11 @@ Layout lay_out(const std::vector<int>& images, const MatchingSetup& setup) {
     const std::size_t lanes =
         std::min<std::size_t>(device.is_cuda() ? kGpuLanes : 1, limit / least);
     layout.lanes.insert(layout.lanes.end(), lanes, device);
-    side = std::min(side, (limit / listings / lanes - workspace) / side_bytes);
+    const std::size_t spare = limit / listings / lanes - workspace;
+    side = std::min(side, spare / side_bytes);
+    const std::size_t more_pairs = (spare - side * side_bytes) / workspace;
+    layout.pairs_at_once =
+        static_cast<int>(std::min<std::size_t>(layout.pairs_at_once, 1 + more_pairs));
   }
   // A small set too has tiles for every lane.
   layout.tile_side = static_cast<int>(std::min(side, 1 + images.size() / layout.lanes.size()));
@@ -77,13 +83,14 @@ class Lane {
       : store_(store),
         rows_(layout.rows),
         stream_(device),
-        batch_(device.is_cuda() ? std::clamp<int>(kResultBytes / (sizeof(Match) * rows_), 1, 256)
-                                : 1),
+        batch_(device.is_cuda()
+                   ? std::clamp<int>(kResultBytes / (sizeof(Match) * rows_), 1, kMaxBatch)
+                   : 1),
         descriptors_(2 * sizeof(Descriptor) * rows_ * layout.tile_side, device),
-        matches_(sizeof(Match) * rows_ * batch_, device, Memory::pinned),
-        counts_(sizeof(std::int32_t) * batch_, device, Memory::pinned),
+        counts_(2 * sizeof(FeatureCounts) * layout.tile_side, device, Memory::pinned),
+        matches_(batch_, rows_, device, Memory::pinned),
         matcher_(options, device) {
-    matcher_.reserve(rows_, rows_);
+    matcher_.reserve(rows_, rows_, std::min(batch_, layout.pairs_at_once));
   }
 
   /// False if `report` stopped it.
@@ -91,31 +98,35 @@ class Lane {
                   const std::function<bool(std::size_t)>& report) {
     loaded_.clear();
     while (begin != end) {
-      const int count = static_cast<int>(std::min<std::ptrdiff_t>(batch_, end - begin));
-      for (int i = 0; i < count; ++i) {
-        matcher_.match_async(load(begin[i].first), load(begin[i].second), result(i), stream_);
-      }
+      std::vector<SetPair> pairs(std::min<std::ptrdiff_t>(batch_, end - begin));
+      std::transform(begin, begin + pairs.size(), pairs.begin(), [&](ImagePair pair) {
+        return SetPair{load(pair.first), load(pair.second)};
+      });
+      const FeatureSetsView sets{nullptr, descriptors_.as<Descriptor>(),
+                                 counts_.as<FeatureCounts>(), rows_,
+                                 static_cast<int>(loaded_.size())};
+      matcher_.match_async(sets, pairs, matches_, stream_);
       stream_.wait();
-      for (int i = 0; i < count; ++i) {
-        const MatchesView found = result(i);
+      for (int i = 0; i < static_cast<int>(pairs.size()); ++i) {
+        const MatchesView found = matches_.view()[i];
         store_.add_matches(*begin++, {found.matches, found.matches + *found.count});
       }
-      if (!report(count)) return false;
+      if (!report(pairs.size())) return false;
     }
     return true;
   }
 
  private:
-  DescriptorsView load(int image) {
-    if (const auto found = loaded_.find(image); found != loaded_.end()) return found->second;
+  /// The number of the set that holds the image.
+  int load(int image) {
+    const auto [entry, is_new] = loaded_.emplace(image, static_cast<int>(loaded_.size()));
+    const int set = entry->second;
+    if (!is_new) return set;
     const std::vector<Descriptor> rows = store_.descriptors(image);
-    const std::size_t offset = loaded_.size() * rows_ * sizeof(Descriptor);
-    descriptors_.write(rows.data(), rows.size() * sizeof(Descriptor), offset, stream_);
-    return loaded_[image] = {descriptors_.as<std::byte>() + offset, static_cast<int>(rows.size())};
-  }
-
-  MatchesView result(int index) const {
-    return {matches_.as<Match>() + index * rows_, counts_.as<std::int32_t>() + index, rows_};
+    descriptors_.write(rows.data(), rows.size() * sizeof(Descriptor),
+                       sizeof(Descriptor) * rows_ * set, stream_);
+    counts_.as<FeatureCounts>()[set] = {static_cast<std::int32_t>(rows.size())};
+    return set;
   }
 
   Store& store_;
@@ -123,9 +134,9 @@ class Lane {
   const DeviceStream stream_;
   const int batch_;
   Buffer descriptors_;
-  const Buffer matches_;
   const Buffer counts_;
-  std::map<int, DescriptorsView> loaded_;
+  const DeviceMatchLists matches_;
+  std::map<int, int> loaded_;
   Matcher matcher_;  // Last, so that it waits for its work before the buffers are freed.
 };
 

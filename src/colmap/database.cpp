@@ -57,7 +57,7 @@ std::vector<ColmapKeypoint> to_colmap(const std::vector<Keypoint>& keypoints) {
   std::vector<ColmapKeypoint> rows;
   rows.reserve(keypoints.size());
   for (const Keypoint& k : keypoints) {
-    rows.push_back({k.x + 0.5F, k.y + 0.5F, k.size / 2, k.angle * static_cast<float>(CV_PI / 180)});
+    rows.push_back({k.x + 0.5F, k.y + 0.5F, k.size / 2, k.angle * static_cast<float>(M_PI / 180)});
   }
   return rows;
 }
@@ -280,12 +280,12 @@ void Database::add_matches(ImagePair pair, const std::vector<Match>& matches) {
 }
 
 void Database::add_geometry(ImagePair pair, const std::vector<Match>& matches,
-                            const std::optional<collection::Fundamental>& model) {
+                            const std::optional<Fit>& model) {
   std::vector<IndexPair> inliers;
   for (std::size_t i = 0; model && i < matches.size(); ++i) {
     if (model->inliers[i] != 0) inliers.push_back({matches[i].query, matches[i].train});
   }
-  const std::vector matrix{model ? model->b_from_a : cv::Matx33d()};
+  const std::vector matrix{model ? model->b_from_a : Matrix3{}};
   write([&] {
     Query(connection_,
           "INSERT INTO two_view_geometries (pair_id, rows, cols, data, config, F) "

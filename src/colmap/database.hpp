@@ -8,7 +8,8 @@
 
 #include <SQLiteCpp/Database.h>
 
-#include "collection/epipolar.hpp"
+#include <cudasift/estimator.hpp>
+
 #include "collection/matching.hpp"
 #include "colmap/camera.hpp"
 
@@ -60,7 +61,7 @@ class Database final : public collection::Store {
   void add_matches(ImagePair pair, const std::vector<Match>& matches) override;
   /// `model` is of `matches`; empty where they have none.
   void add_geometry(ImagePair pair, const std::vector<Match>& matches,
-                    const std::optional<collection::Fundamental>& model);
+                    const std::optional<Fit>& model);
   void commit();
 
  private:

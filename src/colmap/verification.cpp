@@ -1,7 +1,6 @@
 #include "colmap/verification.hpp"
 
 #include "io/output_file.hpp"
-#include "runtime/thread_pool.hpp"
 
 namespace cudasift::colmap {
 namespace {
@@ -10,15 +9,18 @@ bool can_be_listed(const std::string& name) {
   return name[0] != '#' && name.find_first_of(" \t\r\n") == std::string::npos;
 }
 
-void verify(Database& database, ImagePair pair) {
-  HomographyOptions options;
+void verify(Database& database, const ImagePairs& pairs, int threads) {
+  constexpr int kSample = 7;  // `min_inliers` counts those beyond, and COLMAP counts all.
+  FitOptions options;
   options.threshold = 4;  // COLMAP's default.
-  options.min_inliers = kMinPairMatches - collection::kFundamentalSample;
-  const std::vector<Match> matches = database.matches(pair);
-  database.add_geometry(
-      pair, matches,
-      collection::fit_fundamental(database.positions(pair.first), database.positions(pair.second),
-                                  matches, options));
+  options.min_inliers = kMinPairMatches - kSample;
+  Estimator estimator(Model::fundamental, options, Device::cpu(threads));
+  for (const ImagePair& pair : pairs) {
+    const std::vector<Match> matches = database.matches(pair);
+    const std::vector<Keypoint> a = database.positions(pair.first);
+    const std::vector<Keypoint> b = database.positions(pair.second);
+    database.add_geometry(pair, matches, estimator.fit(a, b, matches));
+  }
 }
 
 }  // namespace
@@ -39,9 +41,7 @@ std::filesystem::path prepare_verification(Database& database, int threads) {
       unlisted.push_back(pair);
     }
   }
-  cpu::ThreadPool(threads).for_each(
-      static_cast<int>(unlisted.size()),
-      [&](int index, int /*worker*/) { verify(database, unlisted[index]); });
+  verify(database, unlisted, threads);
   database.commit();
   std::string path = database.path().native() + ".unverified.txt";
   io::write_whole_file(path, list);

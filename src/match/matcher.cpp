@@ -1,13 +1,13 @@
 #include <cudasift/matcher.hpp>
 
 #include <algorithm>
-#include <utility>
+#include <cmath>
 
 #include "base/arena.hpp"
 #include "base/depth.hpp"
 #include "base/require.hpp"
 #include "match/searcher.hpp"
-#include "runtime/call.hpp"
+#include "runtime/pair_call.hpp"
 
 namespace cudasift {
 namespace {
@@ -18,37 +18,87 @@ struct SetSizes {
   int trains = 0;
 };
 
-struct MatchArrays {
-  std::byte* staged_query;
-  std::byte* staged_train;
-  match::Nearest* nearest;
-  MatchesView candidates;  // The matches that await the mutual check.
-  std::byte* scratch;
-  std::size_t bytes;
-};
-
-struct Sets {
-  Table query;
-  Table train;
-
-  SetSizes sizes() const { return {query.rows.capacity, train.rows.capacity}; }
-};
-
 SetSizes checked_sizes(int queries, int trains) {
   return {checked_rows(queries, "query"), checked_rows(trains, "train")};
 }
 
-Sets check_sets(Call& call, const DescriptorsView& query, const DescriptorsView& train) {
-  const auto check = [&](const DescriptorsView& view, const char* name) {
+float checked_threshold(const Guide& guide) {
+  require(guide.threshold > 0 && std::isfinite(guide.threshold), "the guide's threshold is ",
+          guide.threshold, "; it must be finite and above 0");
+  return guide.threshold;
+}
+
+// The checked input of a call on one pair.
+class LonePair {
+ public:
+  LonePair(Call& call, const DescriptorsView& query, const DescriptorsView& train)
+      : query_{input(call, query, "query"), {}}, train_{input(call, train, "train"), {}} {}
+
+  LonePair(Call& call, const PlacedDescriptors& query, const PlacedDescriptors& train,
+           const Guide& guide)
+      : LonePair(call, query.descriptors, train.descriptors) {
+    query_.points = input_points(call, query, "query", sizes().queries);
+    train_.points = input_points(call, train, "train", sizes().trains);
+    guide_ = call.input({guide.model, 0, 1}, sizeof(TwoViewModel), alignof(TwoViewModel),
+                        guide.memory, "guide.model");
+    threshold_ = checked_threshold(guide);
+  }
+
+  SetSizes sizes() const {
+    return {query_.descriptors.rows.capacity, train_.descriptors.rows.capacity};
+  }
+
+  static std::size_t staging_bytes(SetSizes sizes) {
+    Arena arena;
+    for (const int rows : {sizes.queries, sizes.trains}) {
+      arena.take<Descriptor>(rows);
+      arena.take<match::Position>(rows);
+    }
+    arena.take<TwoViewModel>(1);
+    return arena.used();
+  }
+
+  /// Takes at most `staging_bytes` from the arena.
+  match::Load stage(const Call& call, Arena& arena) const {
+    const auto staged = [&](const Table& table) {
+      return call.stage(table, arena.take<std::byte>(table.staging_bytes()));
+    };
+    return {{staged(query_.descriptors), staged(query_.points)},
+            {staged(train_.descriptors), staged(train_.points)},
+            {},
+            static_cast<const TwoViewModel*>(staged(guide_).data),
+            threshold_};
+  }
+
+ private:
+  struct Set {
+    Table descriptors;
+    Table points;
+  };
+
+  static Table input(Call& call, const DescriptorsView& view, const char* name) {
     require(view.rows == 0 || view.depth == Depth::u8, name, " has descriptors of type ",
             depth_name(view.depth), "; the type must be u8");
     require(view.rows == 0 || view.width == kDescriptorBytes, name, " has descriptors of width ",
             view.width, "; the width must be ", kDescriptorBytes);
     return call.input({view.data, view.pitch, view.rows, view.count, view.status}, kDescriptorBytes,
                       1, view.memory, name);
-  };
-  return {check(query, "query"), check(train, "train")};
-}
+  }
+
+  static Table input_points(Call& call, const PlacedDescriptors& set, const char* name, int rows) {
+    const PointsView& view = set.points;
+    require(view.rows == set.descriptors.rows, name, " has ", set.descriptors.rows,
+            " descriptors and ", view.rows, " points");
+    const std::size_t packed = (view.has_sizes ? 3 : 2) * sizeof(float);
+    return call.input({view.data, view.pitch != 0 ? view.pitch : packed, rows},
+                      sizeof(match::Position), alignof(float), view.memory, name);
+  }
+
+  Set query_;
+  Set train_;
+  Table guide_;
+  float threshold_ = 0;
+};
 
 std::unique_ptr<match::Searcher> make_searcher(Device device) {
   if constexpr (gpu::kIsBuilt) {
@@ -70,77 +120,118 @@ struct Matcher::State {
 
   bool searches_back() const { return options.mutual || options.symmetric; }
 
-  MatchArrays lay_out(SetSizes sizes, void* memory = nullptr) const {
-    const auto [queries, trains] = sizes;
-    const std::size_t staged_row = workspace.device().is_cuda() ? kDescriptorBytes : 0;
-    // The reverse search of the mutual check has the queries as its train set.
+  /// Gives a load its memory, and returns the lists for matches that await the mutual check.
+  MatchesView lay_out(match::Load& load, Arena& arena) const {
+    const int queries = load.a.rows.capacity;
+    const int trains = load.b.rows.capacity;
+    const std::size_t pairs = load.pairs.size;
+    // The reverse search has the queries as its train set.
     const int searched = searches_back() ? std::max(queries, trains) : trains;
-    Arena arena(memory);
-    return {arena.take<std::byte>(queries * staged_row),
-            arena.take<std::byte>(trains * staged_row),
-            arena.take<match::Nearest>(queries),
-            {arena.take<Match>(searches_back() ? queries : 0), arena.take<std::int32_t>(1)},
-            arena.take<std::byte>(searcher->scratch_bytes(queries, searched)),
-            arena.used()};
+    load.nearest = arena.take<match::Nearest>(pairs * queries);
+    load.scratch = arena.take<std::byte>(pairs * searcher->scratch_bytes(queries, searched));
+    return {arena.take<Match>(searches_back() ? pairs * queries : 0),
+            arena.take<std::int32_t>(pairs * sizeof(FeatureCounts) / sizeof(std::int32_t)),
+            queries};
   }
 
-  match::Search search(const Sets& sets, const MatchArrays& arrays, const Call& call) {
-    const match::Search forward{{call.stage(sets.query, arrays.staged_query)},
-                                {call.stage(sets.train, arrays.staged_train)},
-                                arrays.nearest,
-                                arrays.scratch};
-    searcher->find_nearest(forward, call.stream());
-    return forward;
+  std::size_t bytes_each(SetSizes sizes) const {
+    match::Load load;
+    load.a.rows.capacity = sizes.queries;
+    load.b.rows.capacity = sizes.trains;
+    Arena arena;
+    lay_out(load, arena);
+    return arena.used();
   }
 
-  void write(const Sets& sets, void* memory, const MatchesView& output, const Call& call) {
-    const MatchArrays arrays = lay_out(sets.sizes(), memory);
-    match::Search last = search(sets, arrays, call);
-    match::Filter filter{options.ratio, options.max_distance, nullptr};
+  std::size_t lone_bytes(SetSizes sizes) const {
+    return bytes_each(sizes) + (workspace.device().is_cuda() ? LonePair::staging_bytes(sizes) : 0);
+  }
+
+  void write(match::Load load, Arena arena, const MatchesView& output, Stream stream) {
+    const MatchesView candidates = lay_out(load, arena);
+    match::Filter filter{options.ratio, options.max_distance};
+    searcher->find_nearest(load, stream);
     if (searches_back()) {
-      // Only the train rows that passed are searched back, and most pairs of images have few.
-      const MatchesView& candidates = arrays.candidates;
-      searcher->select(last, filter, candidates, call.stream());
-      Rows picked = last.trains.rows;
-      picked.capacity = last.queries.rows.capacity;
-      picked.count = candidates.count;
-      last.trains = std::exchange(last.queries, {picked, candidates.matches});
-      searcher->find_nearest(last, call.stream());
-      filter = {options.symmetric ? options.ratio : 1, options.max_distance, candidates.matches};
+      // Only the train rows that passed are searched back, and most pairs of images have few. That
+      // costs less than keeping each train row's nearest too in the first search.
+      searcher->select(load, filter, candidates, stream);
+      load.candidates = candidates;
+      searcher->find_nearest(load, stream);
+      if (!options.symmetric) filter.ratio = 1;
     }
-    searcher->select(last, filter, output, call.stream());
+    searcher->select(load, filter, output, stream);
   }
 
-  void write(const Sets& sets, void* memory, const NeighboursView& output, const Call& call,
+  void write(const LonePair& pair, void* memory, const MatchesView& output, const Call& call) {
+    Arena arena(memory);
+    const match::Load load = pair.stage(call, arena);
+    write(load, arena, output, call.stream());
+  }
+
+  void write(const LonePair& pair, void* memory, const NeighboursView& output, const Call& call,
              std::int32_t* count = nullptr) {
-    searcher->report(search(sets, lay_out(sets.sizes(), memory), call), output, count,
-                     call.stream());
+    Arena arena(memory);
+    match::Load load = pair.stage(call, arena);
+    lay_out(load, arena);
+    searcher->find_nearest(load, call.stream());
+    searcher->report(load, output, count, call.stream());
+  }
+
+  void require_room(SetSizes sizes, int output_capacity) const {
+    require(workspace.reservation() != nullptr, "an enqueuing call needs reserve first");
+    require(sizes.queries <= reserved.queries && sizes.trains <= reserved.trains, "query has ",
+            sizes.queries, " rows and train has ", sizes.trains, "; reserve was given ",
+            reserved.queries, " and ", reserved.trains);
+    require(output_capacity >= sizes.queries, "output has a capacity of ", output_capacity,
+            "; it needs one row for each of the query's ", sizes.queries);
   }
 
   template <class View>
-  void enqueue(Call& call, const DescriptorsView& query, const DescriptorsView& train,
-               const View& output) {
-    const Sets sets = check_sets(call, query, train);
-    require(workspace.reservation() != nullptr, "an enqueuing call needs reserve first");
-    require(query.rows <= reserved.queries && train.rows <= reserved.trains, "query has ",
-            query.rows, " rows and train has ", train.rows, "; reserve was given ",
-            reserved.queries, " and ", reserved.trains);
-    require(output.capacity >= query.rows, "output has a capacity of ", output.capacity,
-            "; it needs one row for each of the query's ", query.rows);
+  void enqueue(Call& call, const LonePair& pair, const View& output) {
+    require_room(pair.sizes(), output.capacity);
     call.output(output.status, output.status != nullptr, output.memory, "output.status");
-    call.enqueue([&] { write(sets, workspace.reservation(), output, call); });
+    call.enqueue([&] { write(pair, workspace.reservation(), output, call); });
   }
 
-  /// A waiting call: the rows that `write_rows(sets, memory, header, rows)` enqueues.
+  void enqueue_matches(Call& call, const LonePair& pair, const MatchesView& output) {
+    call.output(output.matches, pair.sizes().queries, output.memory, "output.matches");
+    call.output(output.count, 1, output.memory, "output.count");
+    enqueue(call, pair, output);
+  }
+
+  /// `guide` may be null.
+  void enqueue_pairs(const FeatureSetsView& sets, const PairsView& pairs, const Guide* guide,
+                     const MatchListsView& output, Stream stream) {
+    PairCall call(workspace, "cudasift match_async", sets, pairs, stream);
+    match::DescriptorSet set{call.first_set(sets.descriptors, "sets.descriptors"), {}};
+    const float threshold = guide != nullptr ? checked_threshold(*guide) : 0;
+    if (guide != nullptr) {
+      set.points = call.first_set(sets.keypoints, "sets.keypoints");
+      call.resident(guide->model, guide->memory, "guide.model");
+    }
+    call.first_list(output, "output");
+    call.resident(output.counts, output.memory, "output.counts");
+    const SetSizes sizes{sets.capacity, sets.capacity};
+    require_room(sizes, output.capacity);
+    call.enqueue_loads(bytes_each(sizes), [&](const PairList& load, int first, void* memory) {
+      write({set, set, load, guide != nullptr ? guide->model + first : nullptr, threshold},
+            Arena(memory), output[first], call.stream());
+    });
+  }
+
+  /// A waiting call: the rows that `write_rows(memory, header, rows)` enqueues.
   template <class Row, class WriteRows>
-  std::vector<Row> collect(Call& call, const DescriptorsView& query, const DescriptorsView& train,
-                           const WriteRows& write_rows) {
-    const Sets sets = check_sets(call, query, train);
-    const auto [header, rows] =
-        call.collect<match::ListHeader, Row>(lay_out(sets.sizes()).bytes, query.rows,
-                                             [&](auto... places) { write_rows(sets, places...); });
+  std::vector<Row> collect(Call& call, const LonePair& pair, const WriteRows& write_rows) {
+    const auto [header, rows] = call.collect<match::ListHeader, Row>(
+        lone_bytes(pair.sizes()), pair.sizes().queries, write_rows);
     require_no_overflow(header->status);
     return {rows, rows + header->count};
+  }
+
+  std::vector<Match> collect_matches(Call& call, const LonePair& pair) {
+    return collect<Match>(call, pair, [&](void* memory, match::ListHeader* header, Match* rows) {
+      write(pair, memory, MatchesView{rows, &header->count, 0, {}, &header->status}, call);
+    });
   }
 
   MatchOptions options;
@@ -161,15 +252,16 @@ Matcher::~Matcher() = default;
 const MatchOptions& Matcher::options() const noexcept { return state_->options; }
 Device Matcher::device() const noexcept { return state_->workspace.device(); }
 
-std::size_t Matcher::workspace_bytes(int query_rows, int train_rows) const {
-  return state_->lay_out(checked_sizes(query_rows, train_rows)).bytes;
+std::size_t Matcher::workspace_bytes(int query_rows, int train_rows, int pairs) const {
+  const SetSizes sizes = checked_sizes(query_rows, train_rows);
+  return bytes_for_pairs(pairs, state_->lone_bytes(sizes), state_->bytes_each(sizes));
 }
 
-void Matcher::reserve(int query_rows, int train_rows) {
-  const SetSizes asked = checked_sizes(query_rows, train_rows);
-  const SetSizes sizes{std::max(asked.queries, state_->reserved.queries),
-                       std::max(asked.trains, state_->reserved.trains)};
-  state_->workspace.reserve(state_->lay_out(sizes).bytes);
+void Matcher::reserve(int query_rows, int train_rows, int pairs) {
+  const std::size_t asked = workspace_bytes(query_rows, train_rows, pairs);
+  const SetSizes sizes{std::max(query_rows, state_->reserved.queries),
+                       std::max(train_rows, state_->reserved.trains)};
+  state_->workspace.reserve(std::max(asked, workspace_bytes(sizes.queries, sizes.trains)));
   state_->reserved = sizes;
 }
 
@@ -181,37 +273,53 @@ void Matcher::reserve(int query_rows, int train_rows, void* workspace, std::size
 std::vector<Match> Matcher::match(const DescriptorsView& query, const DescriptorsView& train,
                                   Stream stream) {
   Call call(state_->workspace, "cudasift match", stream);
-  return state_->collect<Match>(
-      call, query, train,
-      [&](const Sets& sets, void* memory, match::ListHeader* header, Match* rows) {
-        state_->write(sets, memory, MatchesView{rows, &header->count, 0, {}, &header->status},
-                      call);
-      });
+  return state_->collect_matches(call, {call, query, train});
+}
+
+std::vector<Match> Matcher::match(const PlacedDescriptors& query, const PlacedDescriptors& train,
+                                  const Guide& guide, Stream stream) {
+  Call call(state_->workspace, "cudasift match", stream);
+  return state_->collect_matches(call, {call, query, train, guide});
 }
 
 std::vector<Neighbours> Matcher::neighbours(const DescriptorsView& query,
                                             const DescriptorsView& train, Stream stream) {
   Call call(state_->workspace, "cudasift neighbours", stream);
+  const LonePair pair(call, query, train);
   return state_->collect<Neighbours>(
-      call, query, train,
-      [&](const Sets& sets, void* memory, match::ListHeader* header, Neighbours* rows) {
-        state_->write(sets, memory, {rows, 0, {}, &header->status}, call, &header->count);
+      call, pair, [&](void* memory, match::ListHeader* header, Neighbours* rows) {
+        state_->write(pair, memory, {rows, 0, {}, &header->status}, call, &header->count);
       });
 }
 
 void Matcher::match_async(const DescriptorsView& query, const DescriptorsView& train,
                           const MatchesView& output, Stream stream) {
   Call call(state_->workspace, "cudasift match_async", stream);
-  call.output(output.matches, query.rows, output.memory, "output.matches");
-  call.output(output.count, 1, output.memory, "output.count");
-  state_->enqueue(call, query, train, output);
+  state_->enqueue_matches(call, {call, query, train}, output);
+}
+
+void Matcher::match_async(const PlacedDescriptors& query, const PlacedDescriptors& train,
+                          const Guide& guide, const MatchesView& output, Stream stream) {
+  Call call(state_->workspace, "cudasift match_async", stream);
+  state_->enqueue_matches(call, {call, query, train, guide}, output);
+}
+
+void Matcher::match_async(const FeatureSetsView& sets, const PairsView& pairs,
+                          const MatchListsView& output, Stream stream) {
+  state_->enqueue_pairs(sets, pairs, nullptr, output, stream);
+}
+
+void Matcher::match_async(const FeatureSetsView& sets, const PairsView& pairs, const Guide& guide,
+                          const MatchListsView& output, Stream stream) {
+  state_->enqueue_pairs(sets, pairs, &guide, output, stream);
 }
 
 void Matcher::neighbours_async(const DescriptorsView& query, const DescriptorsView& train,
                                const NeighboursView& output, Stream stream) {
   Call call(state_->workspace, "cudasift neighbours_async", stream);
-  call.output(output.neighbours, query.rows, output.memory, "output.neighbours");
-  state_->enqueue(call, query, train, output);
+  const LonePair pair(call, query, train);
+  call.output(output.neighbours, pair.sizes().queries, output.memory, "output.neighbours");
+  state_->enqueue(call, pair, output);
 }
 
 }  // namespace cudasift

@@ -53,18 +53,21 @@ CUDASIFT_HD Neighbours to_neighbours(const Nearest& nearest) {
 struct Filter {
   float ratio;
   float max_distance;
-  /// Null after the forward search. After the reverse one: the matches that it checked.
-  const Match* candidates;
 
-  /// Whether row `index` of the search gives a `match`.
-  CUDASIFT_HD bool accepts(int index, const Nearest& nearest, Match& match) const {
+  CUDASIFT_HD bool is_distinctive(const Nearest& nearest) const {
+    return ratio == 1 || (nearest.second != kNoRank &&
+                          distance_of(nearest.first) < ratio * distance_of(nearest.second));
+  }
+
+  /// Whether row `index` of a search gives a `match`. `candidates` is null after the forward
+  /// search, and after the reverse one the matches that it checked.
+  CUDASIFT_HD bool accepts(const Match* candidates, int index, const Nearest& nearest,
+                           Match& match) const {
     const int row = row_of(nearest.first);
     const float distance = distance_of(nearest.first);
     match = candidates != nullptr ? candidates[index] : Match{index, row, distance};
     const bool found = candidates != nullptr ? row == match.query : nearest.first != kNoRank;
-    const bool distinctive =
-        ratio == 1 || (nearest.second != kNoRank && distance < ratio * distance_of(nearest.second));
-    return found && distinctive && distance <= max_distance;
+    return found && is_distinctive(nearest) && distance <= max_distance;
   }
 };
 

@@ -10,6 +10,7 @@ nanobind_add_module(_core NB_SUPPRESS_WARNINGS
   dispatcher.cpp
   extractor.cpp
   files.cpp
+  fitting.cpp
   matching.cpp
   module.cpp
 )

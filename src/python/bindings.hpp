@@ -21,6 +21,7 @@ void bind_extractor(nb::module_& module);
 void bind_files(nb::module_& module);
 void bind_dispatcher(nb::module_& module);
 void bind_matching(nb::module_& module);
+void bind_fitting(nb::module_& module);
 
 using Address = std::uintptr_t;
 

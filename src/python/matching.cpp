@@ -1,55 +1,36 @@
-#include <algorithm>
+#include <nanobind/stl/optional.h>
 
-#include <cudasift/homography.hpp>
 #include <cudasift/matcher.hpp>
 
 #include "python/held.hpp"
+#include "python/rows.hpp"
 
 namespace cudasift::python {
 namespace {
 
 using HeldMatcher = Held<Matcher>;
-using HeldEstimator = Held<HomographyEstimator>;
 
-/// A matrix of the caller's. Padded features and padded matches both come with FeatureCounts.
-struct RowsView {
-  Address data;
-  int rows;
-  std::size_t pitch;
-  Address counts;
-  bool on_gpu;
-
-  template <class Field>
-  Field* of_counts(Field FeatureCounts::*field) const {
-    return counts != 0 ? &(pointer<FeatureCounts>(counts)->*field) : nullptr;
-  }
-
-  template <class View, class Element>
-  View view() const {
-    View view(pointer<Element>(data), rows);
-    view.pitch = pitch;
-    view.memory = memory_of(on_gpu);
-    view.status = of_counts(&FeatureCounts::status);
-    return view;
-  }
-
-  DescriptorsView descriptors() const {
-    auto result = view<DescriptorsView, void>();
-    result.count = of_counts(&FeatureCounts::count);
-    return result;
-  }
-
-  PointsView points() const { return view<PointsView, float>(); }
-
-  MatchesView matches() const {
-    return {pointer<Match>(data), of_counts(&FeatureCounts::count), rows, memory_of(on_gpu),
-            of_counts(&FeatureCounts::status)};
-  }
+struct GuidedPair {
+  Guide guide;
+  RowsView query_points;
+  RowsView train_points;
 };
 
-Matrix<std::int32_t> match(HeldMatcher& self, const RowsView& query, const RowsView& train) {
-  return matrix<std::int32_t>(self.use(
-      [&](Matcher& matcher) { return matcher.match(query.descriptors(), train.descriptors()); }));
+// Returns `call(query, train)`, or with a guide `call(query, train, guide)`.
+template <class Call>
+auto with_input(const RowsView& query, const RowsView& train,
+                const std::optional<GuidedPair>& guided, const Call& call) {
+  if (!guided) return call(query.descriptors(), train.descriptors());
+  return call(PlacedDescriptors(query.descriptors(), guided->query_points.points()),
+              PlacedDescriptors(train.descriptors(), guided->train_points.points()), guided->guide);
+}
+
+Matrix<std::int32_t> match(HeldMatcher& self, const RowsView& query, const RowsView& train,
+                           const std::optional<GuidedPair>& guided) {
+  return matrix<std::int32_t>(self.use([&](Matcher& matcher) {
+    return with_input(query, train, guided,
+                      [&](const auto&... input) { return matcher.match(input...); });
+  }));
 }
 
 Matrix<std::int32_t> neighbours(HeldMatcher& self, const RowsView& query, const RowsView& train) {
@@ -63,10 +44,25 @@ auto reserving_for(const RowsView& query, const RowsView& train) {
 }
 
 void match_async(HeldMatcher& self, const RowsView& query, const RowsView& train,
-                 const RowsView& output, Address stream, const nb::object& arrays) {
+                 const std::optional<GuidedPair>& guided, const RowsView& output, Address stream,
+                 const nb::object& arrays) {
   self.enqueue(as_stream(stream), arrays, reserving_for(query, train), [&](Matcher& matcher) {
-    matcher.match_async(query.descriptors(), train.descriptors(), output.matches(),
-                        as_stream(stream));
+    with_input(query, train, guided, [&](const auto&... input) {
+      matcher.match_async(input..., output.matches(), as_stream(stream));
+    });
+  });
+}
+
+void match_pairs_async(HeldMatcher& self, const FeatureSetsView& sets, const PairsView& pairs,
+                       const std::optional<Guide>& guide, const MatchListsView& output,
+                       Address stream, const nb::object& arrays) {
+  const auto reserve = [&, rows = sets.capacity](Matcher& matcher) {
+    const std::size_t bytes_each = matcher.workspace_bytes(rows, rows);
+    matcher.reserve(rows, rows, pairs_at_once(pairs.size, bytes_each, matcher.device()));
+  };
+  self.enqueue(as_stream(stream), arrays, reserve, [&](Matcher& matcher) {
+    if (guide) return matcher.match_async(sets, pairs, *guide, output, as_stream(stream));
+    matcher.match_async(sets, pairs, output, as_stream(stream));
   });
 }
 
@@ -78,33 +74,36 @@ void neighbours_async(HeldMatcher& self, const RowsView& query, const RowsView& 
   });
 }
 
-// Both forms write the model, and right behind it the inliers' flags, to zeroed memory.
-HomographyView homography_at(Address output, int capacity) {
-  return {pointer<HomographyModel>(output), pointer<std::uint8_t>(output + sizeof(HomographyModel)),
-          capacity};
-}
-
-void homography(HeldEstimator& self, const RowsView& a, const RowsView& b, const RowsView& matches,
-                Address output) {
-  const std::optional<Homography> fit = self.use([&](HomographyEstimator& estimator) {
-    return estimator.homography(a.points(), b.points(), matches.matches());
-  });
-  if (!fit) return;
-  const HomographyView view = homography_at(output, matches.rows);
-  *view.model = static_cast<const HomographyModel&>(*fit);
-  std::copy(fit->inliers.begin(), fit->inliers.end(), view.inliers);
-}
-
-void homography_async(HeldEstimator& self, const RowsView& a, const RowsView& b,
-                      const RowsView& matches, Address output, Address stream,
-                      const nb::object& arrays) {
-  const auto reserve = [&](HomographyEstimator& estimator) {
-    estimator.reserve(matches.rows, std::max(a.on_gpu ? 0 : a.rows, b.on_gpu ? 0 : b.rows));
-  };
-  self.enqueue(as_stream(stream), arrays, reserve, [&](HomographyEstimator& estimator) {
-    estimator.homography_async(a.points(), b.points(), matches.matches(),
-                               homography_at(output, matches.rows), as_stream(stream));
-  });
+void bind_views(nb::module_& module) {
+  nb::class_<RowsView>(module, "RowsView")
+      .def(nb::init<Address, int, std::size_t, Address, bool>());
+  nb::class_<Guide>(module, "Guide")
+      .def("__init__", [](Guide* self, Address model, float threshold, bool on_gpu) {
+        new (self) Guide{pointer<TwoViewModel>(model), threshold, memory_of(on_gpu)};
+      });
+  nb::class_<GuidedPair>(module, "GuidedPair").def(nb::init<Guide, RowsView, RowsView>());
+  nb::class_<FeatureSetsView>(module, "FeatureSetsView")
+      .def("__init__", [](FeatureSetsView* self, Address keypoints, Address descriptors,
+                          Address counts, int capacity, int size, bool on_gpu, Address cameras) {
+        new (self) FeatureSetsView{pointer<Keypoint>(keypoints),
+                                   pointer<Descriptor>(descriptors),
+                                   pointer<FeatureCounts>(counts),
+                                   capacity,
+                                   size,
+                                   memory_of(on_gpu),
+                                   pointer<Camera>(cameras)};
+      });
+  nb::class_<PairsView>(module, "PairsView")
+      .def("__init__", [](PairsView* self, Address pairs, int size, bool on_gpu) {
+        new (self) PairsView(pointer<SetPair>(pairs), size);
+        self->memory = memory_of(on_gpu);
+      });
+  nb::class_<MatchListsView>(module, "MatchListsView")
+      .def("__init__", [](MatchListsView* self, Address matches, Address counts, int capacity,
+                          int size, bool on_gpu) {
+        new (self) MatchListsView{pointer<Match>(matches), pointer<FeatureCounts>(counts), capacity,
+                                  size, memory_of(on_gpu)};
+      });
 }
 
 void bind_matcher(nb::module_& module) {
@@ -117,39 +116,23 @@ void bind_matcher(nb::module_& module) {
   nb::class_<HeldMatcher>(module, "Matcher")
       .def(nb::init<const MatchOptions&, Device>())
       .def("reserve",
-           [](HeldMatcher& self, int query_rows, int train_rows) {
-             self.use([&](Matcher& matcher) { matcher.reserve(query_rows, train_rows); });
+           [](HeldMatcher& self, int query_rows, int train_rows, int pairs) {
+             self.use([&](Matcher& matcher) { matcher.reserve(query_rows, train_rows, pairs); });
            })
-      .def("match", &match)
+      .def("match", &match, nb::arg(), nb::arg(), nb::arg().none())
       .def("neighbours", &neighbours)
-      .def("match_async", &match_async)
+      .def("match_async", &match_async, nb::arg(), nb::arg(), nb::arg().none(), nb::arg(),
+           nb::arg(), nb::arg())
+      .def("match_pairs_async", &match_pairs_async, nb::arg(), nb::arg(), nb::arg().none(),
+           nb::arg(), nb::arg(), nb::arg())
       .def("neighbours_async", &neighbours_async);
-}
-
-void bind_estimator(nb::module_& module) {
-  nb::class_<HomographyOptions>(module, "HomographyOptions")
-      .def(nb::init<>())
-      .def_rw("threshold", &HomographyOptions::threshold)
-      .def_rw("hypotheses", &HomographyOptions::hypotheses)
-      .def_rw("min_inliers", &HomographyOptions::min_inliers)
-      .def_rw("seed", &HomographyOptions::seed);
-  nb::class_<HeldEstimator>(module, "HomographyEstimator")
-      .def(nb::init<const HomographyOptions&, Device>())
-      .def("reserve",
-           [](HeldEstimator& self, int matches) {
-             self.use([&](HomographyEstimator& estimator) { estimator.reserve(matches); });
-           })
-      .def("homography", &homography)
-      .def("homography_async", &homography_async);
 }
 
 }  // namespace
 
 void bind_matching(nb::module_& module) {
-  nb::class_<RowsView>(module, "RowsView")
-      .def(nb::init<Address, int, std::size_t, Address, bool>());
+  bind_views(module);
   bind_matcher(module);
-  bind_estimator(module);
 }
 
 }  // namespace cudasift::python

@@ -3,7 +3,7 @@
 #include <nanobind/stl/vector.h>
 
 #include <cudasift/error.hpp>
-#include <cudasift/homography.hpp>
+#include <cudasift/matcher.hpp>
 
 #include "python/bindings.hpp"
 
@@ -56,12 +56,6 @@ void bind_layouts(nb::module_& module) {
   module.attr("STATUS_WORD") = offsetof(FeatureCounts, status) / kWord;
   module.attr("MATCH_WORDS") = sizeof(Match) / kWord;
   module.attr("NEIGHBOURS_WORDS") = sizeof(Neighbours) / kWord;
-  module.attr("MODEL_BYTES") = sizeof(HomographyModel);
-  module.attr("MATRIX_BYTES") = sizeof(HomographyModel::b_from_a);
-  module.attr("MATCH_COUNT_WORD") = offsetof(HomographyModel, match_count) / kWord;
-  module.attr("INLIER_COUNT_WORD") = offsetof(HomographyModel, inlier_count) / kWord;
-  module.attr("RESIDUAL_WORD") = offsetof(HomographyModel, residual) / kWord;
-  module.attr("MODEL_STATUS_WORD") = offsetof(HomographyModel, status) / kWord;
   static_assert(sizeof(FeatureCounts) == sizeof(Match),
                 "padded matches keep their counts in a row");
 }
@@ -80,4 +74,5 @@ NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param)
   bind_files(module);
   bind_dispatcher(module);
   bind_matching(module);
+  bind_fitting(module);
 }

@@ -59,7 +59,8 @@ class Call {
     Header* header = nullptr;
     Row* rows = nullptr;
     run_waiting([&] {
-      Arena results(workspace_.results_for(kAlignment + most_rows * sizeof(Row)));
+      Arena results(
+          workspace_.results_for(round_up(sizeof(Header), kAlignment) + most_rows * sizeof(Row)));
       header = results.take<Header>(1);
       rows = results.take<Row>(most_rows);
       work(workspace_.room_for(bytes, bytes / 2), header, rows);

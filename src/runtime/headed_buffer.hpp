@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <vector>
 
 #include <cudasift/buffer.hpp>
 #include <cudasift/stream.hpp>
@@ -19,6 +20,14 @@ Buffer make_headed_buffer(std::size_t row_bytes, Device device, Memory memory) {
   Buffer buffer(kHeaderBytes + row_bytes, device, memory);
   const Header empty{};
   buffer.write(&empty, sizeof empty, 0, DeviceStream(device));
+  return buffer;
+}
+
+/// The same for a head of zeros, such as the counts of many lists.
+inline Buffer make_zero_headed_buffer(std::size_t head_bytes, std::size_t row_bytes, Device device,
+                                      Memory memory) {
+  Buffer buffer(head_bytes + row_bytes, device, memory);
+  buffer.write(std::vector<std::byte>(head_bytes).data(), head_bytes, 0, DeviceStream(device));
   return buffer;
 }
 

@@ -39,6 +39,8 @@ struct Scene {
   std::vector<Keypoint> a;
   std::vector<Keypoint> b;
   std::vector<Match> matches;
+  cv::Matx33d rotation;  ///< Of a deep scene, as is the next.
+  cv::Vec3d translation;
 
   void add(cv::Point2d in_a, cv::Point2d in_b);
 };
@@ -46,6 +48,28 @@ struct Scene {
 /// A plane in perspective. Inliers have Gaussian `noise` in B, and are mixed among the outliers.
 Scene planar_scene(int inliers, int outliers, int seed, double noise = 0.5,
                    cv::Size size = {1000, 800});
+
+inline constexpr Camera kCamera{1100, 1120, 510, 390};
+cv::Matx33d matrix_of(const Camera& camera);
+
+/// Two views through kCamera, whose poses follow from the seed alone. A share of the inliers lies
+/// on one plane.
+Scene deep_scene(int inliers, int outliers, int seed, double noise, double on_plane = 0);
+
+inline constexpr Model kPlanarModels[] = {Model::translation, Model::rigid, Model::similarity,
+                                          Model::affine, Model::homography};
+inline constexpr Model kModels[] = {Model::translation, Model::rigid,      Model::similarity,
+                                    Model::affine,      Model::homography, Model::fundamental,
+                                    Model::essential};
+
+/// A scene that needs all the freedom of this model, and no more.
+Scene scene_for(Model kind, int inliers, int outliers, int seed, double noise);
+
+/// Each match's error by the model's `b_from_a`, as OpenCV has it.
+std::vector<double> errors_of(const TwoViewModel& model, const Scene& scene);
+
+/// The larger of the rotation's and the translation's error, in degrees.
+double pose_error(const TwoViewModel& model, const Scene& scene);
 
 /// The mean distance between where the two matrices take the corners of an image.
 double corner_error(const HomographyModel& model, const cv::Matx33d& truth, cv::Size size);

@@ -118,6 +118,65 @@ TEST_F(ChainOnGpu, ReplaysFromOneGraphOnNewPixels) {
   }
 }
 
+// From sets of features to guided matches, with the list of pairs on the device too.
+struct PairChain {
+  static constexpr int kRows = 700;
+  static constexpr int kPairs = 3;
+
+  explicit PairChain(const std::array<SetPair, kPairs>& pairs) {
+    list.write(pairs.data(), sizeof pairs);
+    matcher.reserve(kRows, kRows, 2);
+    verifier.reserve(kRows, 0, 2);
+  }
+
+  void enqueue(Stream stream) {
+    const PairsView pairs(list.as<SetPair>(), kPairs);
+    matcher.match_async(sets, pairs, matches, stream);
+    verifier.verify_async(sets, pairs, matches, fits, stream);
+    matcher.match_async(sets, pairs, {fits.view().model}, matches, stream);
+  }
+
+  Buffer list{kPairs * sizeof(SetPair), Device::cuda()};
+  DeviceFeatureSets sets{2, kRows, Device::cuda()};
+  DeviceMatchLists matches{kPairs, kRows, Device::cuda()};
+  DeviceFits fits{kPairs, kRows, Device::cuda()};
+  Matcher matcher{{0.8F, true}, Device::cuda()};
+  Verifier verifier{{}, Device::cuda()};
+};
+
+TEST_F(ChainOnGpu, ReplaysManyPairsFromOneGraph) {
+  const OwnedStream stream;
+  PairChain chain({{{0, 1}, {2, 0}, {1, 0}}});  // There is no set 2.
+  const CapturedGraph graph(stream, [&] { chain.enqueue(stream); });
+  chain.sets.upload(0, a, stream);
+  chain.sets.upload(1, b, stream);
+  graph.launch(stream);
+  const std::vector<Fit> fits = chain.fits.download(stream);
+  EXPECT_EQ(fits[0].plane, lone_run(a, b)->b_from_a);
+  EXPECT_EQ(fits[1].match_count, 0);
+  EXPECT_EQ(fits[2].plane, lone_run(b, a)->b_from_a);
+  EXPECT_NEAR(chain.matches.download(stream)[0].size(), fits[0].inlier_count, 1);
+}
+
+TEST_F(ChainOnGpu, SlowEnqueuesManyPairsBehindAHeldStream) {
+  const OwnedStream stream;
+  PairChain chain({{{0, 1}, {0, 0}, {1, 0}}});
+  chain.sets.upload(0, a);
+  chain.sets.upload(1, b);
+  StreamHold hold(stream);
+  chain.enqueue(stream);
+  EXPECT_TRUE(hold.release());
+  EXPECT_EQ(chain.fits.download(stream)[0].verdict, Verdict::planar_or_panoramic);
+}
+
+TEST_F(ChainOnGpu, RefusesPageableSets) {
+  PairChain chain({});
+  const FeatureSetsView sets{nullptr, a.descriptors.data(), nullptr, 350, 2};
+  const std::vector<SetPair> pairs{{0, 1}};
+  EXPECT_THAT([&] { chain.matcher.match_async(sets, pairs, chain.matches); },
+              throws_naming("sets.descriptors", "pageable"));
+}
+
 TEST_F(ChainOnGpu, RefusesPageableOutput) {
   Chain chain;
   std::vector<Match> rows(kCapacity);

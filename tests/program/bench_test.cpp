@@ -49,6 +49,15 @@ TEST_P(BenchOn, TakesOtherPixelsAMaskAndOptionsWithoutOpenCv) {
   EXPECT_THAT(table, testing::Not(testing::HasSubstr("OpenCV")));
 }
 
+TEST_P(BenchOn, ReportsEveryPairOfACollection) {
+  const auto rows = nlohmann::json::parse(
+      report({folder.add_image("part.png", photograph()(cv::Rect(40, 20, 400, 280))),
+              folder.add_image("noise.png", blurred_noise({100, 100})), "--json",
+              "--only=collection"}))["collection"];
+  EXPECT_EQ(rows.at(0).at("pairs"), 3);
+  EXPECT_EQ(rows.at(1).at("verdicts"), nlohmann::json({{"planar_or_panoramic", 1}}));
+}
+
 TEST_P(BenchOn, ReportsMatchingFittingAndWholePairs) {
   const auto json = nlohmann::json::parse(report({"--json", "--only=fitting,pairs"}));
   EXPECT_FALSE(json.contains("images"));

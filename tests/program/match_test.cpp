@@ -1,6 +1,7 @@
 #include <gmock/gmock.h>
 #include <nlohmann/json.hpp>
 #include <opencv2/imgcodecs.hpp>
+#include <opencv2/imgproc.hpp>
 
 #include "support/devices.hpp"
 #include "support/photographs.hpp"
@@ -69,6 +70,77 @@ TEST_P(MatchOn, PointsToTheFundamentalMatrixForADeepScene) {
   // Its epipolar lines are the rows.
   const json& matrix = result.at("fundamental");
   EXPECT_NEAR(matrix[1][2].get<double>() / matrix[2][1].get<double>(), -1, 0.05);
+
+  const json pose = json::parse(report({"--model", "essential", "--camera", "500,500,200,180", a, b,
+                                        "--json", "-o", folder / "lines.png"}));
+  EXPECT_NEAR(pose.at("translation").at(0), -1, 0.01);
+  EXPECT_NEAR(pose.at("rotation").at(2).at(2), 1, 0.001);
+  EXPECT_NEAR(pose.at("essential").at(1).at(2), 1, 0.01);
+  // A line's colour runs the whole width of a row.
+  cv::Mat yellow;
+  cv::inRange(cv::imread(folder / "lines.png"), cv::Scalar(0, 210, 245), cv::Scalar(10, 230, 255),
+              yellow);
+  EXPECT_GT(cv::countNonZero(yellow), 2 * yellow.cols);
+}
+
+TEST_P(MatchOn, FitsEachPlanarModelUnderItsName) {
+  const std::string part = folder.add_image("part.png", photograph()(cv::Rect(40, 20, 400, 280)));
+  for (const char* model : {"translation", "rigid", "similarity", "affine"}) {
+    const json result = json::parse(report({photo, part, "--model", model, "--json"}));
+    EXPECT_EQ(result.at("model"), model);
+    EXPECT_NEAR(result.at(model).at(0).at(2), -40, 0.1);
+    EXPECT_NEAR(result.at(model).at(1).at(2), -20, 0.1);
+  }
+}
+
+TEST_P(MatchOn, FindsMoreInliersWhenGuided) {
+  std::vector<std::string> arguments{data_file("oxford/graf/img1.png", "graf1.png"),
+                                     data_file("oxford/graf/img3.png", "graf3.png"), "--json",
+                                     "--symmetric"};
+  const int plain = json::parse(report(arguments)).at("inliers");
+  arguments.emplace_back("--guided");
+  EXPECT_GT(json::parse(report(arguments)).at("inliers"), 1.3 * plain);
+}
+
+TEST_P(MatchOn, HasNoModelForUnrelatedScenesUnderOneStamp) {
+  const auto stamped = [&](int seed) {
+    cv::Mat image = blurred_noise({640, 480}, seed, 2);
+    image.rowRange(440, 480) = 0;
+    cv::putText(image, cv::format("2025-03-14 09:26:5%d GATE 8", seed), {10, 470}, 0, 1, 255, 2);
+    return folder.add_image(std::to_string(seed) + ".png", image);
+  };
+  for (const char* model : {"translation", "homography", "fundamental"}) {
+    const json result = json::parse(report({stamped(1), stamped(2), "--model", model, "--json"}));
+    EXPECT_GT(result.at("matches"), 100);
+    EXPECT_TRUE(result.at(model).is_null()) << model;
+  }
+}
+
+TEST(StackExample, UndoesTheDriftOfTwentySlices) {
+  const TemporaryFolder folder;
+  const cv::Mat specimen = blurred_noise({400, 400}, 1, 3);
+  std::vector<std::string> command{built_program("example_align_stack"), folder / "aligned"};
+  cv::RNG random(1);
+  cv::Mat first;
+  for (int i = 0; i < 20; ++i) {
+    cv::Mat drift = cv::getRotationMatrix2D({200, 200}, 0.5 * i, 1);
+    drift.col(2) += cv::Vec2d(1.3 * i - 60, -0.7 * i - 60);
+    cv::Mat slice;
+    cv::warpAffine(specimen, slice, drift, {280, 280}, cv::INTER_CUBIC);
+    if (i == 0) first = slice.clone();
+    cv::Mat1s noise(slice.size());
+    random.fill(noise, cv::RNG::NORMAL, 0, 4);
+    cv::add(slice, noise, slice, cv::noArray(), CV_8U);
+    command.push_back(folder.add_image("slice" + std::to_string(i) + ".png", slice));
+  }
+  const Outcome outcome = run_command(command);
+  ASSERT_EQ(outcome.status, 0) << outcome.err;
+
+  const cv::Mat last = cv::imread(folder / "aligned/19.png", cv::IMREAD_GRAYSCALE);
+  for (const cv::Rect corner : {cv::Rect(50, 50, 64, 64), cv::Rect(160, 160, 64, 64)}) {
+    const cv::Point2d shift = cv::phaseCorrelate(cv::Mat1f(first(corner)), cv::Mat1f(last(corner)));
+    EXPECT_LT(cv::norm(shift), 0.5);
+  }
 }
 
 TEST_P(MatchOn, MasksEachImageOnItsOwn) {
@@ -104,6 +176,11 @@ TEST(MatchCommand, NamesWhatIsWrong) {
                                 {"nine numbers"}));
   EXPECT_TRUE(fails_in_one_line(with("-o", folder / "pair"), {"extension"}));
   EXPECT_TRUE(fails_in_one_line(with("-o", photo), {"overwrite"}));
+  EXPECT_TRUE(fails_in_one_line(with("--save-matches", folder / "list.txt"), {".npy"}));
+  EXPECT_TRUE(fails_in_one_line(with("--model", "shear"), {"shear", "similarity"}));
+  EXPECT_TRUE(fails_in_one_line(with("--model", "essential"), {"--camera"}));
+  EXPECT_TRUE(fails_in_one_line(with("--camera", "9,9,0,0"), {"--model essential"}));
+  EXPECT_TRUE(fails_in_one_line(with("--camera-a", "9,9"), {"FX,FY,CX,CY"}));
 }
 
 }  // namespace

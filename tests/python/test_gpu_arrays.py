@@ -188,6 +188,23 @@ def test_a_cpu_tensor_gives_numpy(image):
     assert_same(features, cudasift.extract(image.astype(np.float32), white_level=255))
 
 
+def test_many_pairs_stay_on_the_gpu(library, graffiti):
+    sets = cudasift.Extractor().extract_async(library.upload(np.stack(graffiti[:2])), capacity=5000)
+    pairs = library.upload(np.array([[0, 1], [1, 0]]))
+    matcher, verifier = cudasift.Matcher(), cudasift.Verifier()
+    matches = matcher.match_pairs_async(sets, pairs)
+    fits = verifier.verify_pairs_async(sets, pairs, matches, [(800, 800, 400, 320)] * 2)
+    guided = matcher.match_pairs_async([sets[0].trim(), sets[1].trim()], pairs, guide=fits)
+    assert isinstance(fits.plane, library.array_type)
+
+    lone = matcher.match(sets[1], sets[0])
+    assert matches[1].trim().rows.tolist() == lone.rows.tolist()
+    fit = verifier.verify(sets[1], sets[0], lone, camera=(800, 800, 400, 320)).fit
+    assert fits[1].trim().matrix.tolist() == fit.matrix.tolist()
+    assert guided[1].trim().rows.tolist() == matcher.match(sets[1], sets[0], guide=fit).rows.tolist()
+    assert mean_error(np.array(fits[0].verification().plane.tolist()), graffiti[2]) < 3
+
+
 @pytest.mark.usefixtures("gpu")
 def test_a_pipeline_is_captured_in_pytorchs_graph(graffiti):
     library = Torch()

@@ -1,103 +1,59 @@
-// One kernel for each stage of ransac.hpp.
+// One kernel for each stage of ransac.hpp, and one block for each of its teams. A team's size never
+// depends on the load, so a pair's sums are taken in one order, alone or among thousands.
 
-#include <cub/block/block_reduce.cuh>
-
-#include <algorithm>
-
+#include "geometry/cuda/team.cuh"
 #include "geometry/ransac.hpp"
+#include "geometry/verdict.hpp"
 #include "runtime/cuda/launch.cuh"
 
+#ifndef HEAT_THREADS
+#define HEAT_THREADS 128
+#define PAIR_THREADS 512
+#endif
 namespace cudasift::geometry {
 namespace {
 
-using gpu::kWarpSize;
+// A heat's threads each hold a whole solver in their registers. The other stages have just one team
+// for a pair, so a lone pair's time depends on its size.
+constexpr int kHeatThreads = HEAT_THREADS;
+constexpr int kPairThreads = PAIR_THREADS;
 
-constexpr int kGatherThreads = 256;
-constexpr int kScoreWarps = 8;
-constexpr int kTeamThreads = 256;
-
-/// A block of kTeamThreads.
-struct BlockTeam {
-  template <std::size_t N, class Terms>
-  __device__ static Sums<N> sum(int count, const Terms& terms) {
-    using Reduce = cub::BlockReduce<Sums<N>, kTeamThreads>;
-    __shared__ typename Reduce::TempStorage storage;
-    __shared__ Sums<N> total;
-    const auto plus = [](Sums<N> left, const Sums<N>& right) {
-      for (std::size_t k = 0; k < N; ++k) left[k] += right[k];
-      return left;
-    };
-
-    Sums<N> sums{};
-#pragma unroll 4
-    for (int i = threadIdx.x; i < count; i += kTeamThreads) sums = plus(sums, terms(i));
-    // The barrier inside the reduction keeps this total from overwriting the last one too soon.
-    sums = Reduce(storage).Reduce(sums, plus);
-    if (threadIdx.x == 0) total = sums;
-    __syncthreads();
-    return total;
-  }
-
-  template <class Cell>
-  __device__ static int count_distinct(int count, const Cell& cell) {
-    constexpr int kWordBits = 32;
-    __shared__ unsigned seen[kCells / kWordBits];
-    for (int word = threadIdx.x; word < kCells / kWordBits; word += kTeamThreads) seen[word] = 0;
-    __syncthreads();
-    return static_cast<int>(sum<1>(count, [&](int i) {
-      const int index = cell(i);
-      if (index == kNoCell) return Sums<1>{};
-      const unsigned bit = 1U << index % kWordBits;
-      return Sums<1>{(atomicOr(&seen[index / kWordBits], bit) & bit) == 0 ? 1.0F : 0.0F};
-    })[0]);
-  }
-};
-
-// One thread a match.
-__global__ void __launch_bounds__(kGatherThreads)
-    gather_pairs(Correspondences input, Scratch scratch) {
-  gather(input, blockIdx.x * kGatherThreads + threadIdx.x, scratch);
+__global__ void __launch_bounds__(kPairThreads)
+    gather_pairs(Load load, FitOptions options, Scratch scratch) {
+  const PairScratch own(scratch, blockIdx.x);
+  const Scene scene = gather(BlockTeam<kPairThreads>(), load[blockIdx.x], options, own);
+  if (threadIdx.x == 0) own.scene = scene;
 }
 
-// One block a batch and one lane a hypothesis. Each warp scores the whole batch on its own share of
-// the pairs, so that every load is a broadcast.
-__global__ void __launch_bounds__(kScoreWarps* kWarpSize)
-    score_hypotheses(Scratch scratch, HomographyOptions options) {
-  static_assert(kBatch == kWarpSize);
-  __shared__ float shares[kScoreWarps][kBatch];
-  const int lane = threadIdx.x;
-  const int warp = threadIdx.y;
-  const int index = blockIdx.x * kBatch + lane;
-  const Pairs pairs = scratch.subset_pairs();
-  const Estimate estimate = make_hypothesis(pairs, index, options);
-
-  float sum = 0;
-#pragma unroll 8
-  for (int i = warp; i < pairs.count; i += kScoreWarps) {
-    sum += agreement(Transfer(estimate.b_from_a, pairs[i]), options.threshold);
-  }
-  shares[warp][lane] = sum;
-  __syncthreads();
-
-  if (warp != 0 || index >= options.hypotheses) return;
-  for (int other = 1; other < kScoreWarps; ++other) sum += shares[other][lane];
-  atomicMax(&scratch.winners[blockIdx.x % kHeats], make_standing(sum, index));
+template <class Kind>
+__global__ void __launch_bounds__(kHeatThreads)
+    run_heats(Model kind, FitOptions options, Scratch scratch) {
+  const PairScratch own(scratch, blockIdx.y);
+  const Heat heat{static_cast<int>(blockIdx.x), options};
+  const auto winner = run_heat<Kind>(BlockTeam<kHeatThreads>(), kind, heat, own);
+  if (threadIdx.x == 0) candidate<Kind>(own, heat.number) = winner;
 }
 
-// One block a heat.
-__global__ void __launch_bounds__(kTeamThreads)
-    develop_winners(Scratch scratch, HomographyOptions options) {
-  const BlockTeam team;
-  const Candidate candidate = develop(team, scratch, blockIdx.x, options);
-  if (threadIdx.x == 0) scratch.candidates[blockIdx.x] = candidate;
+template <class Kind>
+__global__ void __launch_bounds__(kPairThreads)
+    finish_models(Load load, Model kind, FitOptions options, Scratch scratch, FitView output) {
+  const int pair = blockIdx.x;
+  const FitView own = nth_fit(output, pair);
+  const TwoViewModel model = finish<Kind>(BlockTeam<kPairThreads>(), kind, load[pair], options,
+                                          {scratch, pair}, own.inliers);
+  if (threadIdx.x == 0) *own.model = model;
 }
 
-// One block refines the best candidate.
-__global__ void __launch_bounds__(kTeamThreads)
-    finish_model(Scratch scratch, HomographyOptions options, HomographyView output) {
-  const BlockTeam team;
-  const HomographyModel model = finish(team, scratch, options, output.inliers);
-  if (threadIdx.x == 0) *output.model = model;
+__global__ void __launch_bounds__(kPairThreads)
+    give_verdicts(FitOptions options, Scratch scratch, FitView output) {
+  const FitView own = nth_fit(output, blockIdx.x);
+  const TwoViewModel model =
+      judge(BlockTeam<kPairThreads>(), scratch, blockIdx.x, options, own.inliers);
+  if (threadIdx.x == 0) *own.model = model;
+}
+
+gpu::LaunchShape one_block_a_pair(const Load& load) {
+  return {dim3(load.pairs.size), kPairThreads};
 }
 
 class CudaFitter final : public Fitter {
@@ -105,24 +61,36 @@ class CudaFitter final : public Fitter {
   explicit CudaFitter(int device) {
     const gpu::DeviceScope scope(device);
     gpu::load_kernel(gather_pairs);
-    gpu::load_kernel(score_hypotheses);
-    gpu::load_kernel(develop_winners);
-    gpu::load_kernel(finish_model);
+    gpu::load_kernel(give_verdicts);
+    for (const Model kind : kContenders) {
+      with_kind(kind, [](auto tag) {
+        gpu::load_kernel(run_heats<typename decltype(tag)::Type>);
+        gpu::load_kernel(finish_models<typename decltype(tag)::Type>);
+      });
+    }
   }
 
-  void fit(const Correspondences& input, const HomographyOptions& options, void* memory,
-           const HomographyView& output, Stream stream) override {
-    Arena arena(memory);
-    const Scratch scratch(arena, input.matches.capacity);
-    const dim3 gather_blocks(ceil_div(std::max(input.matches.capacity, kHeats), kGatherThreads));
-    const dim3 batches(ceil_div(options.hypotheses, kBatch));
-    gpu::launch("gather_pairs", gather_pairs, {gather_blocks, kGatherThreads}, stream, input,
+  void gather(const Load& load, const FitOptions& options, const Scratch& scratch,
+              Stream stream) override {
+    gpu::launch("gather_pairs", gather_pairs, one_block_a_pair(load), stream, load, options,
                 scratch);
-    gpu::launch("score_hypotheses", score_hypotheses, {batches, {kBatch, kScoreWarps}}, stream,
-                scratch, options);
-    gpu::launch("develop_winners", develop_winners, {kHeats, kTeamThreads}, stream, scratch,
-                options);
-    gpu::launch("finish_model", finish_model, {1, kTeamThreads}, stream, scratch, options, output);
+  }
+
+  void fit(const Load& load, Model kind, const FitOptions& options, const Scratch& scratch,
+           const FitView& output, Stream stream) override {
+    with_kind(kind, [&](auto tag) {
+      using Kind = typename decltype(tag)::Type;
+      gpu::launch("run_heats", run_heats<Kind>, {dim3(kHeats, load.pairs.size), kHeatThreads},
+                  stream, kind, options, scratch);
+      gpu::launch("finish_models", finish_models<Kind>, one_block_a_pair(load), stream, load, kind,
+                  options, scratch, output);
+    });
+  }
+
+  void judge(const Load& load, const FitOptions& options, const Scratch& scratch,
+             const FitView& output, Stream stream) override {
+    gpu::launch("give_verdicts", give_verdicts, one_block_a_pair(load), stream, options, scratch,
+                output);
   }
 };
 

@@ -6,6 +6,7 @@
 #include <climits>
 #include <cstring>
 
+#include "match/cpu/guided.hpp"
 #include "match/cpu/products.hpp"
 #include "match/searcher.hpp"
 #include "runtime/thread_pool.hpp"
@@ -34,42 +35,35 @@ class CpuSearcher final : public Searcher {
     return panel_count(trains) * sizeof(Panel);
   }
 
-  void find_nearest(const Search& search, Stream /*stream*/) override {
-    const int queries = search.queries.rows.size();
-    const int trains = search.trains.rows.size();
-    if (queries == 0) return;
-    auto* panels = static_cast<Panel*>(search.scratch);
-    const int count = panel_count(trains);
-
-    pool_.for_each(ceil_div(count, kSpanPanels), [&](int span, int /*worker*/) {
-      Products::run([&] {
-        for (int i = span * kSpanPanels; i < std::min(count, (span + 1) * kSpanPanels); ++i) {
-          pack(search.trains, i * kWidth, trains, panels[i]);
-        }
-      });
-    });
-
-    const int share = round_up(ceil_div(queries, 4 * pool_.threads()), kQueries);
-    const int task_queries = std::min(share, kMaxTaskQueries);
-    pool_.for_each(ceil_div(queries, task_queries), [&](int task, int /*worker*/) {
-      const int begin = task * task_queries;
-      const int end = std::min(queries, begin + task_queries);
-      Products::run([&] { search_all(search, begin, end, panels, count); });
-    });
-  }
-
-  void select(const Search& search, const Filter& filter, const MatchesView& output,
-              Stream /*stream*/) override {
-    int count = 0;
-    for (int i = 0, queries = search.queries.rows.size(); i < queries; ++i) {
-      if (Match match; filter.accepts(i, search.nearest[i], match)) output.matches[count++] = match;
+  void find_nearest(const Load& load, Stream /*stream*/) override {
+    for (int pair = 0; pair < load.pairs.size; ++pair) {
+      if (load.guides != nullptr) {
+        search_guided(load, pair, pool_);
+      } else {
+        search_pair(load[pair], static_cast<Panel*>(load.scratch));
+      }
     }
-    *output.count = count;
-    search.pass_on(output.status);
   }
 
-  void report(const Search& search, const NeighboursView& output, std::int32_t* count,
+  void select(const Load& load, const Filter& filter, const MatchesView& lists,
               Stream /*stream*/) override {
+    for (int pair = 0; pair < load.pairs.size; ++pair) {
+      const Search search = load[pair];
+      const MatchesView output = nth_list(lists, pair);
+      int count = 0;
+      for (int i = 0, queries = search.queries.rows.size(); i < queries; ++i) {
+        if (Match match; filter.accepts(search.queries.picks, i, search.nearest[i], match)) {
+          output.matches[count++] = match;
+        }
+      }
+      *output.count = count;
+      search.pass_on(output.status);
+    }
+  }
+
+  void report(const Load& load, const NeighboursView& output, std::int32_t* count,
+              Stream /*stream*/) override {
+    const Search search = load[0];
     const int queries = search.queries.rows.size();
     for (int i = 0; i < queries; ++i) output.neighbours[i] = to_neighbours(search.nearest[i]);
     if (count != nullptr) *count = queries;
@@ -184,6 +178,29 @@ class CpuSearcher final : public Searcher {
         }
       }
     }
+  }
+
+  void search_pair(const Search& search, Panel* panels) {
+    const int queries = search.queries.rows.size();
+    const int trains = search.trains.rows.size();
+    if (queries == 0) return;
+    const int count = panel_count(trains);
+
+    pool_.for_each(ceil_div(count, kSpanPanels), [&](int span, int /*worker*/) {
+      Products::run([&] {
+        for (int i = span * kSpanPanels; i < std::min(count, (span + 1) * kSpanPanels); ++i) {
+          pack(search.trains, i * kWidth, trains, panels[i]);
+        }
+      });
+    });
+
+    const int share = round_up(ceil_div(queries, 4 * pool_.threads()), kQueries);
+    const int task_queries = std::min(share, kMaxTaskQueries);
+    pool_.for_each(ceil_div(queries, task_queries), [&](int task, int /*worker*/) {
+      const int begin = task * task_queries;
+      const int end = std::min(queries, begin + task_queries);
+      Products::run([&] { search_all(search, begin, end, panels, count); });
+    });
   }
 
   cpu::ThreadPool pool_;

@@ -6,48 +6,54 @@
 namespace cudasift::match {
 namespace {
 
-PackedSet take_set(Arena& arena, int rows) {
-  const std::size_t padded = round_up(rows, kTileRows);
-  return {arena.take<uint4>(padded * kDescriptorBytes / sizeof(uint4)), arena.take<int>(padded),
-          arena.take<int>(1)};
+PackedSet take_sets(Arena& arena, int rows, std::size_t pairs) {
+  const int room = round_up(rows, kTileRows);
+  return {arena.take<uint4>(pairs * room * kRowPieces), arena.take<int>(pairs * room),
+          arena.take<Position>(pairs * room), arena.take<int>(pairs), room};
 }
 
-Scratch take_scratch(Arena& arena, int queries, int trains) {
-  return {take_set(arena, queries), take_set(arena, trains),
-          arena.take<int>(ceil_div(queries, kSelectRows)), arena.take<int>(1)};
+Scratch take_scratch(Arena& arena, int queries, int trains, std::size_t pairs) {
+  return {take_sets(arena, queries, pairs), take_sets(arena, trains, pairs),
+          arena.take<int>(pairs * ceil_div(round_up(queries, kTileRows), kSelectRows)),
+          arena.take<int>(pairs)};
 }
 
-Scratch scratch_of(const Search& search) {
-  Arena arena(search.scratch);
-  return take_scratch(arena, search.queries.rows.capacity, search.trains.rows.capacity);
+Scratch scratch_of(const Load& load) {
+  Arena arena(load.scratch);
+  return take_scratch(arena, load.query_capacity(), load.train_capacity(), load.pairs.size);
 }
 
 class CudaSearcher final : public Searcher {
  public:
   explicit CudaSearcher(int device) {
     const gpu::DeviceScope scope(device);
-    blocks_ = load_search_kernels() * gpu::device_attribute(cudaDevAttrMultiProcessorCount, device);
+    blocks_ = load_search_kernel() * gpu::device_attribute(cudaDevAttrMultiProcessorCount, device);
+    load_pack_kernel();
+    load_guided_kernel();
     load_select_kernels();
   }
 
   std::size_t scratch_bytes(int queries, int trains) const override {
     Arena arena;
-    take_scratch(arena, queries, trains);
+    take_scratch(arena, queries, trains, 1);
     return arena.used();
   }
 
-  void find_nearest(const Search& search, Stream stream) override {
-    launch_search(search, scratch_of(search), blocks_, stream);
+  void find_nearest(const Load& load, Stream stream) override {
+    const Scratch scratch = scratch_of(load);
+    launch_pack(load, scratch, blocks_, stream);
+    if (load.guides != nullptr) return launch_guided_search(load, scratch, stream);
+    launch_search(load, scratch, blocks_, stream);
   }
 
-  void select(const Search& search, const Filter& filter, const MatchesView& output,
+  void select(const Load& load, const Filter& filter, const MatchesView& output,
               Stream stream) override {
-    launch_select(search, scratch_of(search), filter, output, stream);
+    launch_select(load, scratch_of(load), filter, output, stream);
   }
 
-  void report(const Search& search, const NeighboursView& output, std::int32_t* count,
+  void report(const Load& load, const NeighboursView& output, std::int32_t* count,
               Stream stream) override {
-    launch_report(search, scratch_of(search), output, count, stream);
+    launch_report(load, scratch_of(load), output, count, stream);
   }
 
  private:

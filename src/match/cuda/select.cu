@@ -2,18 +2,43 @@
 
 #include <algorithm>
 
-#include "match/cuda/kernels.hpp"
+#include "match/cuda/packed.cuh"
 #include "runtime/cuda/block_scan.cuh"
-#include "runtime/cuda/launch.cuh"
 
 namespace cudasift::match {
 namespace {
+
+// From the two nearest buckets of search.cu to the two nearest rows.
+__device__ Nearest open_bucket(const Scratch& scratch, int row, const Nearest& buckets) {
+  if (buckets.first == kNoRank) return buckets;
+  const HeldQuery query(scratch.queries, row);
+  Nearest nearest{buckets.second, kNoRank};
+#pragma unroll 4
+  for (int i = 0; i < kBucketRows; ++i) {
+    nearest.add(query.rank(scratch.trains, row_of(buckets.first) + i));
+  }
+  return nearest;
+}
+
+// Opening a bucket can only bring the second neighbour nearer, so most queries fail without it.
+__device__ bool find_match(const Load& load, const Search& search, const Scratch& scratch,
+                           const Filter& filter, int query, Match& match) {
+  Nearest nearest = search.nearest[query];
+  if (load.guides == nullptr) {
+    if (nearest.second != kNoRank && !filter.is_distinctive(nearest)) return false;
+    nearest = open_bucket(scratch, query, nearest);
+  }
+  return filter.accepts(search.queries.picks, query, nearest, match);
+}
 
 // One thread a query. A block publishes how many matches it has, and writes them after those of the
 // blocks before it. It takes its number as a ticket, so the ones that it waits for have started.
 // cub::DeviceSelect would need the number of queries on the host.
 __global__ void __launch_bounds__(kSelectRows)
-    select_matches(Search search, Scratch scratch, Filter filter, MatchesView output) {
+    select_matches(Load load, Scratch first, Filter filter, MatchesView lists) {
+  const Search search = load[blockIdx.y];
+  const Scratch scratch = first[blockIdx.y];
+  const MatchesView output = nth_list(lists, blockIdx.y);
   __shared__ int ticket;
   if (threadIdx.x == 0) ticket = atomicAdd(scratch.tickets, 1);
   if (threadIdx.x == kSelectRows - 1 && blockIdx.x == 0) search.pass_on(output.status);
@@ -26,7 +51,7 @@ __global__ void __launch_bounds__(kSelectRows)
 
   const int query = block * kSelectRows + threadIdx.x;
   Match match;
-  const int accepted = query < queries && filter.accepts(query, search.nearest[query], match);
+  const int accepted = query < queries && find_match(load, search, scratch, filter, query, match);
   const auto [place, block_total] = gpu::block_scan<kSelectRows>(accepted);
 
   volatile int* totals = scratch.accepted;
@@ -44,16 +69,26 @@ __global__ void __launch_bounds__(kSelectRows)
 
 // One thread a query.
 __global__ void __launch_bounds__(kSelectRows)
-    report_neighbours(Search search, Scratch scratch, NeighboursView output, std::int32_t* count) {
+    report_neighbours(Load load, Scratch scratch, NeighboursView output, std::int32_t* count) {
+  const Search search = load[0];
   const int queries = *scratch.queries.count;
   const int query = blockIdx.x * kSelectRows + threadIdx.x;
-  if (query < queries) output.neighbours[query] = to_neighbours(search.nearest[query]);
+  if (query < queries) {
+    const Nearest buckets = search.nearest[query];
+    Nearest nearest = open_bucket(scratch, query, buckets);
+    // The second neighbour may be in the second bucket, of which only the distance is known.
+    if (nearest.second == buckets.second) {
+      nearest.second = open_bucket(scratch, query, {buckets.second, kNoRank}).first;
+    }
+    output.neighbours[query] = to_neighbours(nearest);
+  }
   if (query == 0 && count != nullptr) *count = queries;
   if (query == 0) search.pass_on(output.status);
 }
 
-gpu::LaunchShape one_thread_a_query(const Search& search) {
-  return {dim3(std::max(ceil_div(search.queries.rows.capacity, kSelectRows), 1)), kSelectRows};
+gpu::LaunchShape one_thread_a_query(const Load& load) {
+  const int blocks = std::max(ceil_div(load.query_capacity(), kSelectRows), 1);
+  return {dim3(blocks, load.pairs.size), kSelectRows};
 }
 
 }  // namespace
@@ -63,15 +98,15 @@ void load_select_kernels() {
   gpu::load_kernel(report_neighbours);
 }
 
-void launch_select(const Search& search, const Scratch& scratch, const Filter& filter,
+void launch_select(const Load& load, const Scratch& scratch, const Filter& filter,
                    const MatchesView& output, cudaStream_t stream) {
-  gpu::launch("select_matches", select_matches, one_thread_a_query(search), stream, search, scratch,
+  gpu::launch("select_matches", select_matches, one_thread_a_query(load), stream, load, scratch,
               filter, output);
 }
 
-void launch_report(const Search& search, const Scratch& scratch, const NeighboursView& output,
+void launch_report(const Load& load, const Scratch& scratch, const NeighboursView& output,
                    std::int32_t* count, cudaStream_t stream) {
-  gpu::launch("report_neighbours", report_neighbours, one_thread_a_query(search), stream, search,
+  gpu::launch("report_neighbours", report_neighbours, one_thread_a_query(load), stream, load,
               scratch, output, count);
 }
 
