@@ -11,6 +11,7 @@
 #include "geometry/gather.hpp"
 #include "geometry/models/essential.hpp"
 #include "geometry/parallax.hpp"
+#include "geometry/ranking.hpp"
 #include "geometry/support.hpp"
 
 namespace cudasift::geometry {
@@ -32,8 +33,12 @@ void with_kind(Model kind, const Work& work) {
   work(KindTag<Planar>{});
 }
 
+/// What a heat has found.
 template <class Kind>
-using Winner = Scored<Refined<typename Kind::Estimate>>;
+struct Winner {
+  Refined<typename Kind::Estimate> refined = zero_estimate<Refined<typename Kind::Estimate>>();
+  Standing standing;
+};
 
 template <class Kind>
 CUDASIFT_HD Winner<Kind>& candidate(const PairScratch& scratch, int heat) {
@@ -62,7 +67,7 @@ CUDASIFT_HD Winner<Kind> run_heat(const Team& team, Model kind, const Heat& heat
   }();
   if (found.score == 0) return {};
   const auto refined = develop(team, model, found.estimate, pairs, threshold);
-  return {refined, closeness(team, model, refined.estimate, pairs, threshold)};
+  return {refined, standing_of(team, model, refined.estimate, pairs, threshold)};
 }
 
 /// The heat with the best candidate that has support, or -1.
@@ -73,15 +78,11 @@ CUDASIFT_HD int choose_heat(const Team& team, const Kind& model, const FitOption
   const int judged = greater(kMostRanked, 64 * options.min_inliers);
   const Pairs pairs = scratch.gathered().first(judged);
   for (std::uint32_t refused = 0;;) {
-    int best = -1;
-    float best_score = 0;
-    for (int heat = 0; heat < kHeats; ++heat) {
-      const float score = (refused >> heat & 1) != 0 ? 0 : candidate<Kind>(scratch, heat).score;
-      if (score > best_score) best = heat;
-      best_score = greater(best_score, score);
-    }
+    const int best = best_standing(kHeats, [&](int heat) {
+      return (refused >> heat & 1) != 0 ? Standing{} : candidate<Kind>(scratch, heat).standing;
+    });
     if (best < 0) return best;
-    const InlierTest<Kind> test{model, candidate<Kind>(scratch, best).estimate.estimate,
+    const InlierTest<Kind> test{model, candidate<Kind>(scratch, best).refined.estimate,
                                 options.threshold};
     if (is_supported(team, scratch.scene, pairs, test, options.min_inliers)) return best;
     refused |= 1U << best;
@@ -104,7 +105,7 @@ CUDASIFT_HD TwoViewModel finish(const Team& team, Model kind, const Corresponden
 
   if (const int heat = choose_heat(team, model, options, scratch); heat >= 0) {
     const auto estimate =
-        refine(team, model, candidate<Kind>(scratch, heat).estimate, pairs, threshold, kLastSteps)
+        refine(team, model, candidate<Kind>(scratch, heat).refined, pairs, threshold, kLastSteps)
             .estimate;
     TwoViewModel result = none;
     model.report(estimate, result);

@@ -55,18 +55,4 @@ CUDASIFT_HD Refined<typename Kind::Estimate> develop(const Team& team, const Kin
   return refine(team, model, {hypothesis, threshold * threshold}, pairs, threshold, kSteps);
 }
 
-/// Ranks refined models. The noise may be far below the threshold, so this is MSAC's score at three
-/// radii: a close fit to one surface then beats a loose one that straddles two.
-template <class Team, class Kind>
-CUDASIFT_HD float closeness(const Team& team, const Kind& model,
-                            const typename Kind::Estimate& estimate, const Pairs& pairs,
-                            float threshold) {
-  constexpr float kStep = 0.3F;
-  return team.template sum<1>(pairs.count, [=](int i) {
-    const float error = model.squared_error(estimate, pairs[i]);
-    return Sums<1>{agreement(error, threshold) + agreement(error, kStep * threshold) +
-                   agreement(error, kStep * kStep * threshold)};
-  })[0];
-}
-
 }  // namespace cudasift::geometry

@@ -43,19 +43,19 @@ class Gate {
     }
   }
 
+  /// A gate lets few rows through. Among so few, a row may be far nearer than the next and still be
+  /// nothing like the query. So the ratio test also has a rival, as near as the best of so many
+  /// unrelated rows comes one time in twenty: of one or two near a point, or of several on a line.
+  CUDASIFT_HD Nearest with_unrelated_rival(const Nearest& nearest) const {
+    const int distance = is_epipolar_ ? 300 : 350;
+    const Rank rival = make_rank(distance * distance, 0);
+    return {nearest.first, nearest.second < rival ? nearest.second : rival};
+  }
+
  private:
   float entries_[9];
   bool is_epipolar_;
   float limit_;
 };
-
-/// A gate lets few rows through, often one. Among so few, a row may be far nearer than the next and
-/// still be nothing like the query. So the ratio test also has a rival at the distance that the
-/// nearest of a few unrelated descriptors commonly has.
-CUDASIFT_HD Nearest with_unrelated_rival(const Nearest& nearest) {
-  constexpr int kUnrelatedDistance = 350;
-  constexpr Rank kRival = Rank{kUnrelatedDistance * kUnrelatedDistance} << 32;
-  return {nearest.first, nearest.second < kRival ? nearest.second : kRival};
-}
 
 }  // namespace cudasift::match

@@ -123,7 +123,7 @@ TEST_P(ManyPairs, NameWhatIsWrong) {
   EXPECT_THAT(matching(pairs, DeviceMatchLists(size, 9, device())), throws_naming("capacity of 9"));
   EXPECT_THAT([&] { matcher.reserve(1, 1, 0); }, throws_naming("pairs is 0"));
   EXPECT_THAT([&] { sets[8]; }, throws_naming("set is 8"));
-  EXPECT_NO_THROW(matching({}, {})());
+  EXPECT_NO_THROW(matching({}, lists)());
 
   const DeviceFits one(1, kCapacity, device());
   const auto fitting = [&](Model kind) {

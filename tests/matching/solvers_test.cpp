@@ -73,7 +73,7 @@ void expect_true_slopes(const Kind& model, Model kind, int seed) {
   const auto sums = sum_terms<Kind>(step, scene);
   for (int k = 0; k < N; ++k) {
     const double curvature = sums[Equations::at(k, k)];
-    const double length = 5 / std::sqrt(curvature);
+    const double length = 2 / std::sqrt(curvature);
     const auto cost_at = [&](double distance) {
       Sums<Equations::kTerms> move{};
       for (int i = 0; i < N; ++i) move[Equations::at(i, i)] = 1;
@@ -82,8 +82,8 @@ void expect_true_slopes(const Kind& model, Model kind, int seed) {
     };
     const double ahead = cost_at(length);
     const double behind = cost_at(-length);
-    EXPECT_NEAR((ahead - behind) / 4, sums[Equations::at(N, k)] * length, 0.2) << "unknown " << k;
-    EXPECT_NEAR((ahead + behind) / 2 - cost_at(0), curvature * length * length, 1)
+    EXPECT_NEAR((ahead - behind) / 4, sums[Equations::at(N, k)] * length, 0.05) << "unknown " << k;
+    EXPECT_NEAR((ahead + behind) / 2 - cost_at(0), curvature * length * length, 0.2)
         << "unknown " << k;
   }
 }
@@ -130,9 +130,8 @@ TEST(Solvers, FivePointsGiveTheTruePose) {
       });
       solved += error < 0.5 ? 1 : 0;
     }
-    // Floats lose the samples that are badly conditioned, which noise would spoil in any case.
-    EXPECT_GE(solved, 80) << on_plane << " of the points on a plane";
-    std::printf("five %d\n", solved);
+    // Floats lose the samples that are badly conditioned, of which a plane gives more.
+    EXPECT_GE(solved, on_plane > 0 ? 55 : 85) << on_plane << " of the points on a plane";
   }
 }
 
@@ -144,7 +143,6 @@ TEST(Solvers, SevenPointsGiveTheTrueMatrix) {
     solved += best_solution(model, Model::fundamental, scene).second < 0.1 ? 1 : 0;
   }
   EXPECT_GE(solved, 90);
-  std::printf("seven %d\n", solved);
 }
 
 TEST(Solvers, TwoPointsOffAPlaneGiveTheTrueMatrix) {

@@ -44,7 +44,7 @@ Nearest search_query(const Search& search, int query, Columns trains, const Allo
       nearest.add(make_rank(squared_distance(descriptor, search.trains.descriptor(row)), row));
     }
   }
-  return with_unrelated_rival(nearest);
+  return nearest;
 }
 
 }  // namespace
@@ -66,7 +66,8 @@ void search_guided(const Load& load, int pair, cpu::ThreadPool& pool) {
     cpu::vectorise(set, [&](auto /*vector_width*/) {
       gate.search_with(load.runs_back(), [&](auto allows) {
         for (int i = task * kTaskQueries; i < std::min(queries, (task + 1) * kTaskQueries); ++i) {
-          search.nearest[i] = search_query(search, i, {x, y, trains}, allows);
+          search.nearest[i] =
+              gate.with_unrelated_rival(search_query(search, i, {x, y, trains}, allows));
         }
       });
     });

@@ -20,7 +20,8 @@ __global__ void __launch_bounds__(kWarps* kWarpSize) search_guided(Load load, Sc
   const Position position = scratch.queries.positions[row];
 
   Nearest nearest{kNoRank, kNoRank};
-  Gate(load.guides[blockIdx.y], load.threshold).search_with(load.runs_back(), [&](auto allows) {
+  const Gate gate(load.guides[blockIdx.y], load.threshold);
+  gate.search_with(load.runs_back(), [&](auto allows) {
     // A lane tests 64 rows before it takes any distance, so that many lanes have one to take.
     constexpr int kTests = 64;
     for (int start = threadIdx.x; start < trains; start += kTests * kWarpSize) {
@@ -37,7 +38,7 @@ __global__ void __launch_bounds__(kWarps* kWarpSize) search_guided(Load load, Sc
     }
   });
   nearest = merge_lanes<kWarpSize>(nearest);
-  if (threadIdx.x == 0) load[blockIdx.y].nearest[row] = with_unrelated_rival(nearest);
+  if (threadIdx.x == 0) load[blockIdx.y].nearest[row] = gate.with_unrelated_rival(nearest);
 }
 
 }  // namespace
