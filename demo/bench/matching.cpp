@@ -128,8 +128,7 @@ Json measure_sets(const BenchSetup& setup, int queries, int trains, int room) {
   if (room == 1 && opencv_is_quick(setup, queries, trains)) {
     const cv::Mat query_floats = as_floats(query.descriptors);
     const cv::Mat train_floats = as_floats(train.descriptors);
-    time_opencv(
-        setup, [&] { opencv_match(query_floats, train_floats); }, row);
+    time_opencv(setup, [&] { opencv_match(query_floats, train_floats); }, row);
   }
   return row;
 }
@@ -173,15 +172,11 @@ Json measure_fit(const BenchSetup& setup, Model model, int count, int inlier_per
       [&](Stream stream) {
         estimator.fit_async({a, kCamera}, {b, kCamera}, matches, result, stream);
       },
-      [&] {
-        fit = estimator.fit({from, kCamera}, {to, kCamera}, list);
-      },
-      row);
+      [&] { fit = estimator.fit({from, kCamera}, {to, kCamera}, list); }, row);
   row["inliers"] = fit ? fit->inlier_count : 0;
   if (setup.with_opencv) {
     const MatchEnds ends(from.keypoints, to.keypoints, list);
-    time_opencv(
-        setup, [&] { opencv_fit(ends, model); }, row);
+    time_opencv(setup, [&] { opencv_fit(ends, model); }, row);
   }
   return row;
 }

@@ -99,9 +99,8 @@ class Lane {
     loaded_.clear();
     while (begin != end) {
       std::vector<SetPair> pairs(std::min<std::ptrdiff_t>(batch_, end - begin));
-      std::transform(begin, begin + pairs.size(), pairs.begin(), [&](ImagePair pair) {
-        return SetPair{load(pair.first), load(pair.second)};
-      });
+      std::transform(begin, begin + pairs.size(), pairs.begin(),
+                     [&](ImagePair pair) { return SetPair{load(pair.first), load(pair.second)}; });
       const FeatureSetsView sets{nullptr, descriptors_.as<Descriptor>(),
                                  counts_.as<FeatureCounts>(), rows_,
                                  static_cast<int>(loaded_.size())};

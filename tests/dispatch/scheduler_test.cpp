@@ -24,8 +24,7 @@ std::vector<Device> gpus(int count) {
   return devices;
 }
 
-WorkerHooks hooks(
-    bool survives_errors, Run start = [](int) {}) {
+WorkerHooks hooks(bool survives_errors, Run start = [](int) {}) {
   return {std::move(start), [=](int) { return survives_errors; }};
 }
 
@@ -62,6 +61,37 @@ std::future<void> occupy(Scheduler& scheduler, const Gate& gate, std::optional<D
   return future;
 }
 
+TEST(Scheduler, SmallTasksThatWaitAreGatheredInOrderUntilTheyFillABatch) {
+  std::vector<std::vector<int>> batches;
+  WorkerHooks gathering = hooks(true);
+  gathering.prepare = [&](int /*worker*/, const std::vector<void*>& subjects) {
+    batches.emplace_back();
+    for (void* subject : subjects) batches.back().push_back(*static_cast<int*>(subject));
+  };
+  std::array numbers{0, 1, 2, 3, 4, 5, 6, 7};
+  std::vector<int> failed;
+  std::vector<int> finished;
+  {
+    Scheduler scheduler(gpus(1), 1, numbers.size(), gathering);
+    Gate gate;
+    const std::future<void> first = occupy(scheduler, gate);
+    for (int& number : numbers) {
+      const auto run = [number](int) {
+        if (number == 1) throw InvalidArgument("a bad task");
+      };
+      const auto finish = [&, number](const std::exception_ptr& error) {
+        (error ? failed : finished).push_back(number);
+      };
+      scheduler.submit({run, finish, {}, {}, number == 5 ? 0 : 0.3, &number});
+    }
+    gate.open();
+    first.wait();
+  }
+  EXPECT_EQ(batches, (std::vector<std::vector<int>>{{0, 1, 2}, {3, 4}, {6, 7}}));
+  EXPECT_THAT(failed, testing::ElementsAre(1));
+  EXPECT_THAT(finished, testing::ElementsAre(0, 2, 3, 4, 5, 6, 7));
+}
+
 TEST(Scheduler, WorkBeginsOnTheFirstDeviceThatIsReady) {
   Gate slow_start;
   Scheduler scheduler(gpus(2), 2, 4, hooks(true, [&](int worker) {
@@ -76,8 +106,8 @@ TEST(Scheduler, ABusyDeviceHoldsUpNothingButItsOwnTasks) {
   Gate gate;
   Scheduler scheduler(gpus(2), 1, 4, hooks(true));
   occupy(scheduler, gate, Device::cuda(0));
-  std::future<void> bound = submit(
-      scheduler, [](int worker) { EXPECT_EQ(worker, 0); }, Device::cuda(0));
+  std::future<void> bound =
+      submit(scheduler, [](int worker) { EXPECT_EQ(worker, 0); }, Device::cuda(0));
   for (int task = 0; task < 10; ++task) {
     submit(scheduler, [](int worker) { EXPECT_EQ(worker, 1); }).get();
   }
@@ -113,8 +143,7 @@ TEST(Scheduler, ADeviceThatCannotStartIsRetired) {
   Scheduler scheduler(gpus(2), 1, 2, hooks(true, [](int worker) {
                         if (worker == 0) throw DeviceUnavailable("no code for the card");
                       }));
-  std::future<void> bound = submit(
-      scheduler, [](int) {}, Device::cuda(0));
+  std::future<void> bound = submit(scheduler, [](int) {}, Device::cuda(0));
   EXPECT_THROW(bound.get(), DeviceUnavailable);
   submit(scheduler, [](int worker) { EXPECT_EQ(worker, 1); }).get();
   EXPECT_EQ(scheduler.report()[0].failure, "no code for the card");
