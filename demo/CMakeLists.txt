@@ -25,11 +25,14 @@ add_executable(cudasift_program
   bench/timing.cpp
   colmap.cpp
   devices.cpp
+  drawing/overlaps.cpp
   drawing/pair.cpp
   extract.cpp
   main.cpp
   match.cpp
   match_file.cpp
+  pairs.cpp
+  scene_arguments.cpp
   terminal/printer.cpp
   terminal/report.cpp
 )

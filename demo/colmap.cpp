@@ -1,23 +1,17 @@
 #include <algorithm>
-#include <cstdio>
+#include <print>
 
 #include <CLI/CLI.hpp>
 
-#include <cudasift/colmap.hpp>
-
-#include "arguments.hpp"
+#include "scene_arguments.hpp"
 #include "terminal/printer.hpp"
+#include "terminal/report.hpp"
 
 namespace cudasift::demo {
 namespace {
 
-struct ColmapArguments {
-  ColmapArguments() { extraction.options = options.extraction.options; }
-
-  std::string folder;
+struct ColmapArguments : SceneArguments {
   std::filesystem::path database;
-  ColmapOptions options;
-  ExtractionArguments extraction;
 };
 
 // One word for a POSIX shell.
@@ -33,31 +27,64 @@ std::string shell_word(const std::string& text) {
   return word + "'";
 }
 
-// The shell commands that verify and reconstruct. COLMAP's matchers only verify a pair that has its
-// matches.
-std::string next_commands(const ColmapArguments& arguments, const std::filesystem::path& list) {
+void print_next_commands(const ColmapArguments& arguments) {
   const std::filesystem::path& database = arguments.database;
-  const std::string matcher =
-      list.empty() ? "exhaustive_matcher"
-                   : "matches_importer --match_type pairs --match_list_path " + shell_word(list);
-  const std::string with_database = " --database_path " + shell_word(database);
-  const std::string output = shell_word(database.parent_path() / database.stem() += "-sparse");
-  return "colmap " + matcher + with_database + " --SiftMatching.use_gpu 0\nmkdir -p " + output +
-         "\ncolmap mapper" + with_database + " --image_path " + shell_word(arguments.folder) +
-         " --output_path " + output + "\n";
+  std::println(
+      "\nNext:\nmkdir -p {0}\ncolmap mapper --database_path {1} --image_path {2} --output_path {0}",
+      shell_word(database.parent_path() / database.stem() += "-sparse"), shell_word(database),
+      shell_word(arguments.folder));
 }
 
-void colmap(ColmapArguments& arguments) {
-  arguments.options.extraction = arguments.extraction.for_files();
+void print_summary(const ColmapSummary& summary, bool has_pairs) {
+  if (summary.pruned_images > 0) std::println("{} image(s) pruned", summary.pruned_images);
+  if (summary.absent_images > 0)
+    std::println("{} image(s) whose file has gone are kept; --prune takes them out",
+                 summary.absent_images);
+  std::println("{} features in {} images", summary.features, summary.overlaps.images.size());
+  if (has_pairs) print_groups(summary.overlaps, false);
+}
+
+void colmap(ColmapArguments& arguments, CLI::App& command) {
+  arguments.fall_back_on(stored_colmap_options(arguments.database), command);
   Printer printer;
-  const ColmapSummary summary =
-      write_colmap_database(arguments.folder, arguments.database, arguments.options, &printer);
+  const ColmapSummary summary = write_colmap_database(arguments.folder, arguments.database,
+                                                      arguments.for_library(), &printer);
   Printer::pass_on_signal();
-  if (summary.is_ready) {
-    std::printf("\nNext (from COLMAP 3.13 on, write FeatureMatching for SiftMatching):\n%s",
-                next_commands(arguments, summary.unverified_pairs).c_str());
+  if (!summary.is_finished) throw CLI::RuntimeError(EXIT_FAILURE);
+  const bool wants_pairs =
+      arguments.options.pairs.rule != "none" || !arguments.options.pairs.list.empty();
+  print_summary(summary, wants_pairs);
+  if (summary.is_ready()) {
+    print_next_commands(arguments);
+  } else if (wants_pairs) {
+    throw FileError(arguments.database,
+                    "no pair of images was verified, so there is nothing to reconstruct");
   }
-  if (!summary.is_ready || !summary.extraction.is_complete()) throw CLI::RuntimeError(EXIT_FAILURE);
+  if (!summary.extraction.is_complete()) throw CLI::RuntimeError(EXIT_FAILURE);
+}
+
+void add_camera_options(CLI::App& command, CameraOptions& cameras) {
+  CLI::App& group = *command.add_option_group("Cameras");
+  group.add_option("--camera-model", cameras.model, "COLMAP's name of it")
+      ->transform(CLI::IsMember(colmap_camera_models(), CLI::ignore_case))
+      ->capture_default_str();
+  group
+      .add_option("--camera-params", cameras.parameters,
+                  "The model's parameters, if they are known, in COLMAP's order")
+      ->delimiter(',')
+      ->allow_extra_args(false)
+      ->type_name("F,CX,CY,...");
+  CLI::Option* sharing =
+      group
+          .add_option("--share-cameras", cameras.sharing,
+                      "Among images whose EXIF and size agree, all, those of a folder, or none")
+          ->check(CLI::IsMember({"exif", "all", "folder", "none"}))
+          ->capture_default_str();
+  group
+      .add_flag_callback(
+          "--camera-per-image", [&cameras] { cameras.sharing = "none"; },
+          "The same as --share-cameras none")
+      ->excludes(sharing);
 }
 
 }  // namespace
@@ -65,39 +92,16 @@ void colmap(ColmapArguments& arguments) {
 void add_colmap_command(CLI::App& program) {
   const auto arguments = std::make_shared<ColmapArguments>();
   CLI::App& command =
-      *program.add_subcommand("colmap", "Extract and match a folder into a COLMAP database");
-  command.add_option("folder", arguments->folder, "The images, subfolders included")
-      ->check(CLI::ExistingDirectory.description(""))
-      ->type_name("DIR")
-      ->required();
+      *program.add_subcommand("colmap", "Take a folder to a COLMAP database with verified pairs");
   add_path_option(command, "-o,--output", arguments->database,
-                  "A new database, or one to go on with")
+                  "A new database, or one to go on with, whose options are then the defaults")
       ->type_name("DATABASE")
       ->required();
-  command.add_option("--camera-model", arguments->options.camera_model, "COLMAP's name of it")
-      ->transform(CLI::IsMember(colmap_camera_models(), CLI::ignore_case))
-      ->capture_default_str();
-  command.add_flag("--camera-per-image", arguments->options.camera_per_image,
-                   "Share no camera, even where EXIF and size agree");
-  arguments->extraction.add_to(command);
-  accept_mask_folder(command);
-  command.get_option("--root-sift")->group("");
-
-  CLI::App& group = add_match_options(command, arguments->options.matching);
-  CLI::Option* rule = group
-                          .add_option("--pairs", arguments->options.pairs,
-                                      "auto is gps for a large geotagged set, and otherwise all")
-                          ->check(CLI::IsMember({"auto", "all", "sequence", "gps", "none"}))
-                          ->capture_default_str();
-  group
-      .add_option("--neighbours", arguments->options.neighbours,
-                  "Of each image: 10 in sequence, 50 by GPS")
-      ->check(CLI::Range(1, 1'000'000));
-  add_path_option(group, "--pair-list", arguments->options.pair_list,
-                  "Match these alone: two image names a line")
-      ->type_name("FILE")
-      ->excludes(rule);
-  command.callback([arguments] { colmap(*arguments); });
+  command.add_flag("--prune", arguments->options.prune,
+                   "Take out images whose file has gone, and renew those that have changed");
+  arguments->add_to(command);
+  add_camera_options(command, arguments->options.cameras);
+  command.callback([arguments, &command] { colmap(*arguments, command); });
 }
 
 }  // namespace cudasift::demo

@@ -13,6 +13,7 @@ namespace cudasift::demo {
 void add_devices_command(CLI::App& program);
 void add_extract_command(CLI::App& program);
 void add_match_command(CLI::App& program);
+void add_pairs_command(CLI::App& program);
 void add_colmap_command(CLI::App& program);
 void add_bench_command(CLI::App& program);
 

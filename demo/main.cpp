@@ -20,6 +20,7 @@ int run(int argc, char** argv) {
   add_devices_command(program);
   add_extract_command(program);
   add_match_command(program);
+  add_pairs_command(program);
   add_colmap_command(program);
   add_bench_command(program);
 

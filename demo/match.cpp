@@ -204,9 +204,7 @@ void print_summary(const MatchArguments& arguments, const Json& summary) {
 }
 
 void check_outputs(const MatchArguments& arguments) {
-  if (!arguments.picture.empty() && !cv::haveImageWriter(arguments.picture)) {
-    throw FileError(arguments.picture, "give the picture an extension such as .png or .jpg");
-  }
+  if (!arguments.picture.empty()) require_picture_name(arguments.picture);
   if (!arguments.match_file.empty() && !is_npy_file(arguments.match_file)) {
     throw FileError(arguments.match_file, "give the matches the extension .npy");
   }

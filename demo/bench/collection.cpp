@@ -24,7 +24,8 @@ DeviceFeatureSets extract_all(const BenchSetup& setup, const std::vector<std::st
     const ImageFile file(path);
     capacity =
         std::max(capacity, features.emplace_back(extractor.extract(file.decode().view())).size());
-    const std::vector<double> guess = colmap::make_camera("PINHOLE", file.metadata()).parameters;
+    const std::vector<double> guess =
+        colmap::make_camera({"PINHOLE", "none", {}}, path, file.metadata()).parameters;
     const cv::Vec4f camera = cv::Vec4d(guess.data()) - cv::Vec4d(0, 0, 0.5, 0.5);
     cameras.push_back({camera[0], camera[1], camera[2], camera[3]});
   }
@@ -61,7 +62,7 @@ Json measure_collection(const BenchSetup& setup, const std::vector<std::string>&
     for (int b = a + 1; b < sets.view().size; ++b) pairs.push_back({a, b});
   }
 
-  Matcher matcher(ColmapOptions().matching, setup.device);
+  Matcher matcher(ColmapOptions().pairs.matching, setup.device);
   matcher.reserve(capacity, capacity, at_once(kMatchedAtOnce));
   DeviceMatchLists lists(static_cast<int>(pairs.size()), capacity, setup.device);
   Json matching = time_pairs(setup, "matching", pairs.size(), [&](Stream stream) {

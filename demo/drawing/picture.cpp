@@ -32,6 +32,11 @@ cv::Mat to_8_bit(const ImageView& image) {
   return result;
 }
 
+void require_picture_name(const std::filesystem::path& path) {
+  if (!cv::haveImageWriter(path))
+    throw FileError(path, "give the picture an extension such as .png or .jpg");
+}
+
 void write_picture(const std::filesystem::path& path, const cv::Mat& picture) {
   std::vector<std::uint8_t> bytes;
   try {

@@ -30,12 +30,16 @@ void Printer::pass_on_signal() {
 void Printer::path_failed(const FileError& error) { report_error(error.what()); }
 
 void Printer::pairs_chosen(std::size_t pairs, const std::string& rule, std::size_t images) {
+  if (manner_ == Manner::errors_only) return;
+  erase_bar();
   std::printf("%zu pairs (%s) of %zu images\n", pairs, rule.c_str(), images);
   std::fflush(stdout);
 }
 
 void Printer::stage_began(Stage stage, std::size_t total) {
-  unit_ = stage == Stage::extraction ? "images" : "pairs";
+  unit_ = stage == Stage::extraction   ? "images"
+          : stage == Stage::similarity ? "comparisons"
+                                       : "pairs";
   total_ = total;
   start_ = Clock::now();
   if (stage != Stage::extraction) return;
@@ -67,6 +71,7 @@ void Printer::erase_bar() {
 void Printer::image_ended(const ImageOutcome& outcome) {
   erase_bar();
   if (outcome.kind == ImageOutcome::failed) report_error(outcome.error);
+  if (manner_ == Manner::errors_only) return;
   for (const auto& [features, why_none, result, picture] : outcome.pages) {
     const char* name = result.empty() ? outcome.image.c_str() : result.c_str();
     if (features == 0) std::printf("%s: no features, as %s\n", name, why_none.c_str());
@@ -80,7 +85,7 @@ void Printer::extraction_ended(const ExtractionSummary& summary) {
   for (const DeviceReport& report : summary.devices) {
     if (report.failure) report_error(report.device.to_string() + " failed: " + *report.failure);
   }
-  if (summary.done + summary.skipped == 0) return;
+  if (manner_ == Manner::errors_only || summary.done + summary.skipped == 0) return;
   if (summary.raw_files > 0) std::printf("%zu raw file(s) passed over\n", summary.raw_files);
   if (summary.thumbnail_folders > 0)
     std::printf("%zu folder(s) of thumbnails passed over\n", summary.thumbnail_folders);
@@ -94,9 +99,15 @@ void Printer::extraction_ended(const ExtractionSummary& summary) {
   }
 }
 
+void Printer::device_failed(const std::string& message) {
+  erase_bar();
+  report_error(message);
+}
+
 void Printer::matching_ended(std::size_t pairs) {
   erase_bar();
-  std::printf("%zu pairs matched in %.2f s\n", pairs, seconds());
+  if (manner_ == Manner::errors_only) return;
+  std::printf("%zu pairs matched and verified, %.2f s later\n", pairs, seconds());
 }
 
 }  // namespace cudasift::demo

@@ -11,6 +11,9 @@ namespace cudasift::demo {
 /// first SIGINT or SIGTERM. A second one ends the program at once.
 class Printer final : public Progress {
  public:
+  enum class Manner { everything, errors_only };
+
+  explicit Printer(Manner manner = Manner::everything) : manner_(manner) {}
   ~Printer() override { erase_bar(); }
 
   void path_failed(const FileError& error) override;
@@ -19,6 +22,7 @@ class Printer final : public Progress {
   bool stage_advanced(std::size_t done) override;
   void image_ended(const ImageOutcome& outcome) override;
   void extraction_ended(const ExtractionSummary& summary) override;
+  void device_failed(const std::string& message) override;
   void matching_ended(std::size_t pairs) override;
 
   /// Ends the program by the signal that was caught, if one was, so that a shell's loop stops too.
@@ -30,6 +34,7 @@ class Printer final : public Progress {
   double seconds() const { return std::chrono::duration<double>(Clock::now() - start_).count(); }
   void erase_bar();
 
+  Manner manner_;
   const char* unit_ = "";
   std::size_t total_ = 0;
   Clock::time_point start_;

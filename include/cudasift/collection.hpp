@@ -9,6 +9,7 @@
 #include <vector>
 
 #include <cudasift/file_dispatcher.hpp>
+#include <cudasift/matcher.hpp>
 
 namespace cudasift {
 
@@ -23,6 +24,37 @@ struct FileExtraction {
   float black_level = 0;
   /// The one page to take of each file that has several.
   std::optional<int> page;
+};
+
+/// Which images are matched, and how. The defaults are COLMAP's, and docs/colmap.md explains each.
+struct PairOptions {
+  std::string rule = "auto";  ///< One of `pair_rules`.
+  std::optional<int> neighbours;
+  bool closes_loops = true;    ///< A sequence also gets the pairs that look alike.
+  std::filesystem::path list;  ///< If set, it takes the place of `rule`.
+  /// A distance of 351 is an angle of 0.7 between descriptors.
+  MatchOptions matching{0.8F, false, 351, true};
+  float threshold = 4;     ///< As in FitOptions.
+  bool is_guided = false;  ///< A verified pair is matched again, along its model.
+};
+
+CUDASIFT_API std::vector<std::string> pair_rules();
+
+/// Which images show the same things.
+struct CUDASIFT_API Overlaps {
+  struct Pair {
+    int a = 0;  ///< Places in `images`, the lower first.
+    int b = 0;
+    int matches = 0;
+    int inliers = 0;
+  };
+
+  std::vector<std::string> images;  ///< Paths below the folder, with 9.jpg before 10.jpg.
+  std::vector<Pair> pairs;          ///< Those that were verified, in order.
+
+  /// The images that pairs connect, as places in `images`, the largest group first. An image with
+  /// no pair is a group of its own.
+  std::vector<std::vector<int>> groups() const;
 };
 
 /// What one page of a file gave.
@@ -57,7 +89,7 @@ struct ExtractionSummary {
 /// Follows a job, and can cancel it. The calls come from any thread, but one at a time.
 class CUDASIFT_API Progress {
  public:
-  enum class Stage { extraction, matching };
+  enum class Stage { extraction, similarity, matching };
 
   virtual ~Progress() = default;
 
@@ -65,7 +97,8 @@ class CUDASIFT_API Progress {
   virtual void path_failed(const FileError& /*error*/) {}
   virtual void pairs_chosen(std::size_t /*pairs*/, const std::string& /*rule*/,
                             std::size_t /*images*/) {}
-  /// `total` and `done` count the stage's images or pairs.
+  /// `total` and `done` count the stage's images or pairs. Stages overlap, and each is reported
+  /// once the one before has ended, so it may have little left to do.
   virtual void stage_began(Stage /*stage*/, std::size_t /*total*/) {}
   /// Returns whether to go on. If not, the work in flight is finished and kept, and the job
   /// returns.
@@ -73,6 +106,9 @@ class CUDASIFT_API Progress {
   /// In the order of the images.
   virtual void image_ended(const ImageOutcome& /*outcome*/) {}
   virtual void extraction_ended(const ExtractionSummary& /*summary*/) {}
+  /// The other devices have done its pairs.
+  virtual void device_failed(const std::string& /*message*/) {}
+  /// `pairs` leaves out those that an earlier run did.
   virtual void matching_ended(std::size_t /*pairs*/) {}
 };
 

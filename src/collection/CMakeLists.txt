@@ -7,16 +7,26 @@ add_library(cudasift_collections STATIC
   inputs.cpp
   journal.cpp
   masks.cpp
-  matching.cpp
+  overlaps.cpp
+  pair_lane.cpp
+  pair_pool.cpp
+  pair_worker.cpp
+  pairing.cpp
   pairs.cpp
+  resident_images.cpp
+  settings.cpp
+  similarity.cpp
+  tiles.cpp
   ../colmap/camera.cpp
   ../colmap/colmap.cpp
+  ../colmap/connection.cpp
   ../colmap/database.cpp
   ../colmap/extraction.cpp
-  ../colmap/verification.cpp
+  ../colmap/pair_tables.cpp
+  ../colmap/schema.cpp
+  ../colmap/settings.cpp
   ../runtime/thread_pool.cpp  # Again, as a shared cudasift hides it.
 )
 cudasift_make_public(cudasift_collections collections)
 target_compile_definitions(cudasift_collections PRIVATE CUDASIFT_VERSION="${PROJECT_VERSION}")
-target_link_libraries(cudasift_collections PUBLIC cudasift::files
-  PRIVATE SQLiteCpp opencv_core opencv_flann)
+target_link_libraries(cudasift_collections PUBLIC cudasift::files PRIVATE SQLiteCpp)

@@ -7,6 +7,7 @@
 #include "collection/head_start.hpp"
 #include "collection/image_run.hpp"
 #include "collection/journal.hpp"
+#include "collection/settings.hpp"
 #include "io/output_file.hpp"
 #include "io/pixel_request.hpp"
 
@@ -56,7 +57,7 @@ class FolderWriter {
 
  private:
   Features extract(const FileRequest& request, std::optional<Image> decoded) {
-    if (!decoded) return run_.dispatcher().extract(request);
+    if (!decoded) return run_.extract(request);
     return run_.dispatcher().submit(io::pixel_request(request, *decoded)).get();
   }
 

@@ -10,24 +10,6 @@
 
 namespace cudasift::collection {
 
-std::map<std::string, std::string> settings(const FileExtraction& extraction) {
-  // A new option stops this from compiling until it has been placed.
-  const auto& [layers, contrast, edge, sigma, max_features, keep, double_image, upright, root_sift,
-               memory_limit] = extraction.options;
-  return {{"--layers", spelled(layers)},
-          {"--contrast-threshold", spelled(contrast)},
-          {"--edge-threshold", spelled(edge)},
-          {"--sigma", spelled(sigma)},
-          {"--max-features", spelled(max_features)},
-          {"--keep", keep == Keep::largest ? "largest" : "strongest"},
-          {"--no-doubling", double_image ? "off" : "on"},
-          {"--upright", upright ? "on" : "off"},
-          {"--root-sift", root_sift ? "on" : "off"},
-          {"--white-level", spelled(extraction.white_level)},
-          {"--black-level", spelled(extraction.black_level)},
-          {"--page", spelled(extraction.page.value_or(0))}};
-}
-
 Progress& or_silent(Progress* progress) {
   static Progress silent;
   return progress != nullptr ? *progress : silent;
@@ -43,11 +25,18 @@ PageOutcome outcome_of(const FileRequest& request, const Features& features) {
   return {0, io::why_no_features(pixels.views.image, pixels.views.mask), {}, {}};
 }
 
-ImageRun::ImageRun(const FileExtraction& extraction, Progress& progress)
+ImageRun::ImageRun(const FileExtraction& extraction, Progress& progress, Cluster* cluster)
     : progress_(progress),
       extraction_(extraction),
-      dispatcher_(extraction.options, extraction.devices, {}, extraction.decoding),
+      cluster_(cluster),
+      dispatcher_(extraction.options,
+                  cluster != nullptr ? std::vector{Device::cpu(1)} : extraction.devices, {},
+                  extraction.decoding),
       masks_(extraction.masks) {}
+
+Features ImageRun::extract(const FileRequest& request) {
+  return cluster_ != nullptr ? cluster_->extract(request) : dispatcher_.extract(request);
+}
 
 FileRequest ImageRun::request_for(const ImageFile& file, const MaskView& mask) const {
   return {file,
@@ -106,7 +95,9 @@ ExtractionSummary ImageRun::run(const Inputs& inputs,
   };
 
   progress_.stage_began(Progress::Stage::extraction, count);
-  cpu::ThreadPool(std::min(dispatcher_.useful_threads(), count))
+  cpu::ThreadPool(
+      std::min(cluster_ != nullptr ? cluster_->useful_threads() : dispatcher_.useful_threads(),
+               count))
       .for_each(count, [&](int index, int /*worker*/) {
         std::unique_lock lock(mutex);
         if (is_stopping) return;

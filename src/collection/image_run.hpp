@@ -1,23 +1,13 @@
 #pragma once
 
-#include <charconv>
 #include <map>
 
 #include <cudasift/collection.hpp>
 
+#include "collection/cluster.hpp"
 #include "collection/masks.hpp"
 
 namespace cudasift::collection {
-
-/// The shortest text that reads back as the same number.
-template <class Number>
-std::string spelled(Number number) {
-  char text[32];
-  return {text, std::to_chars(text, std::end(text), number).ptr};
-}
-
-/// All that decides a result but the masks. Databases store these names.
-std::map<std::string, std::string> settings(const FileExtraction& extraction);
 
 /// The caller's Progress, or one that ignores everything.
 Progress& or_silent(Progress* progress);
@@ -42,12 +32,14 @@ class ImageRun {
     std::function<void()> store;
   };
 
-  /// The devices start in the background.
-  ImageRun(const FileExtraction& extraction, Progress& progress);
+  /// The devices start in the background. A `cluster` takes their place.
+  ImageRun(const FileExtraction& extraction, Progress& progress, Cluster* cluster = nullptr);
 
   FileDispatcher& dispatcher() { return dispatcher_; }
   const Masks& masks() const { return masks_; }
   bool is_cancelled() const { return is_cancelled_; }
+
+  Features extract(const FileRequest& request);
 
   /// With the job's levels. It takes the job's page, if the file has several.
   FileRequest request_for(const ImageFile& file, const MaskView& mask) const;
@@ -63,6 +55,7 @@ class ImageRun {
 
   Progress& progress_;
   const FileExtraction& extraction_;
+  Cluster* const cluster_;
   FileDispatcher dispatcher_;
   const Masks masks_;
   bool is_cancelled_ = false;

@@ -1,33 +1,64 @@
 #include "collection/pairs.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
+#include <format>
+#include <functional>
+#include <numbers>
+#include <queue>
+#include <ranges>
+#include <set>
 #include <unordered_map>
-
-#include <opencv2/flann/miniflann.hpp>
 
 #include "io/text_file.hpp"
 
 namespace cudasift::collection {
 namespace {
 
-// Metres from the centre of a round Earth, which is true enough to rank neighbours.
-cv::Vec3d on_the_globe(const GpsPosition& position) {
-  constexpr double kRadius = 6.371e6;
-  const double latitude = position.latitude * CV_PI / 180;
-  const double longitude = position.longitude * CV_PI / 180;
-  return kRadius * cv::Vec3d(std::cos(latitude) * std::cos(longitude),
-                             std::cos(latitude) * std::sin(longitude), std::sin(latitude));
+struct PlacedImage {
+  std::array<double, 3> at;
+  int image;
+};
+
+// On a round Earth of radius 1, which is true enough to rank neighbours.
+std::array<double, 3> on_the_globe(const GpsPosition& position) {
+  const double latitude = position.latitude * std::numbers::pi / 180;
+  const double longitude = position.longitude * std::numbers::pi / 180;
+  return {std::cos(latitude) * std::cos(longitude), std::cos(latitude) * std::sin(longitude),
+          std::sin(latitude)};
 }
 
-// Row i holds the rows nearest to row i, itself among them.
-cv::Mat1i nearest_rows(const cv::Mat1f& points, int count) {
-  cv::flann::IndexParams exact_tree;
-  exact_tree.setAlgorithm(cvflann::FLANN_INDEX_KDTREE_SINGLE);
-  cv::Mat1i nearest;
-  cv::Mat distances;
-  cv::flann::Index(points, exact_tree).knnSearch(points, nearest, distances, count);
-  return nearest;
+// With the images sorted along their widest axis, each looks both ways until the gap on that axis
+// alone is too large.
+void add_nearest(std::vector<PlacedImage> images, std::size_t neighbours, ImagePairs& pairs) {
+  if (images.empty()) return;
+  const auto along = [](int axis) {
+    return [axis](const PlacedImage& image) { return image.at[axis]; };
+  };
+  const int axis = std::ranges::max({0, 1, 2}, {}, [&](int candidate) {
+    const auto [low, high] = std::ranges::minmax(images | std::views::transform(along(candidate)));
+    return high - low;
+  });
+  std::ranges::stable_sort(images, {}, along(axis));
+
+  for (std::ptrdiff_t index = 0; index < std::ssize(images); ++index) {
+    const auto& [at, image] = images[index];
+    std::priority_queue<std::pair<double, int>> nearest;  // By the distance squared.
+    const auto offer = [&](std::ptrdiff_t other) {
+      if (other < 0 || other >= std::ssize(images)) return false;
+      const auto gap = [&](int on) { return std::pow(images[other].at[on] - at[on], 2); };
+      if (nearest.size() == neighbours && gap(axis) >= nearest.top().first) return false;
+      nearest.emplace(gap(0) + gap(1) + gap(2), images[other].image);
+      if (nearest.size() > neighbours) nearest.pop();
+      return true;
+    };
+    for (std::ptrdiff_t step = 1;; ++step) {
+      const bool has_earlier = offer(index - step);
+      if (!offer(index + step) && !has_earlier) break;
+    }
+    for (; !nearest.empty(); nearest.pop()) pairs.emplace_back(image, nearest.top().second);
+  }
 }
 
 using Places = std::unordered_map<std::string, int>;
@@ -51,6 +82,19 @@ std::optional<ImagePair> split(const std::string& line, const Places& places) {
   return std::nullopt;
 }
 
+// Calls `take(line, places)` for each line, which returns whether it names `what`.
+void read_list(const std::filesystem::path& list, const std::vector<std::string>& names,
+               const char* what,
+               const std::function<bool(const std::string&, const Places&)>& take) {
+  Places places;
+  for (const std::string& name : names) places.emplace(name, places.size());
+  for (const auto& [index, line] : std::views::enumerate(io::read_lines(list))) {
+    if (take(line, places) || line.empty() || line[0] == '#') continue;
+    throw FileError(
+        list, std::format("line {} does not name {} of the folder: {}", index + 1, what, line));
+  }
+}
+
 }  // namespace
 
 void normalise(ImagePairs& pairs) {
@@ -62,8 +106,6 @@ void normalise(ImagePairs& pairs) {
   std::ranges::sort(pairs);
   pairs.erase(std::ranges::unique(pairs).begin(), pairs.end());
 }
-
-ImagePairs all_pairs(int count) { return sequence_pairs(count, count); }
 
 ImagePairs sequence_pairs(int count, int neighbours) {
   ImagePairs pairs;
@@ -78,8 +120,7 @@ ImagePairs sequence_pairs(int count, int neighbours) {
 ImagePairs gps_pairs(const std::vector<std::optional<GpsPosition>>& positions, int neighbours) {
   const int count = static_cast<int>(positions.size());
   ImagePairs pairs = sequence_pairs(count, neighbours / 10);
-  std::vector<int> placed;
-  cv::Mat1f points;
+  std::vector<PlacedImage> placed;
   for (int image = 0; image < count; ++image) {
     if (!positions[image]) {
       const int last = std::min(image + (neighbours + 1) / 2, count - 1);
@@ -88,37 +129,34 @@ ImagePairs gps_pairs(const std::vector<std::optional<GpsPosition>>& positions, i
       }
       continue;
     }
-    placed.push_back(image);
-    // From the first image: a float resolves only half a metre of the Earth's radius.
-    const cv::Vec3f offset = on_the_globe(*positions[image]) - on_the_globe(*positions[placed[0]]);
-    points.push_back(cv::Mat1f(offset.t()));
+    placed.push_back({on_the_globe(*positions[image]), image});
   }
-  if (points.rows > 1) {
-    const cv::Mat1i nearest = nearest_rows(points, std::min(neighbours + 1, points.rows));
-    for (int row = 0; row < nearest.rows; ++row) {
-      for (const int other : nearest.row(row)) pairs.emplace_back(placed[row], placed[other]);
-    }
-  }
+  add_nearest(std::move(placed), neighbours, pairs);
   normalise(pairs);
   return pairs;
 }
 
 ImagePairs listed_pairs(const std::filesystem::path& list, const std::vector<std::string>& names) {
-  Places places;
-  for (const std::string& name : names) places.emplace(name, places.size());
   ImagePairs pairs;
-  int number = 0;
-  for (const std::string& line : io::read_lines(list)) {
-    ++number;
-    if (const std::optional<ImagePair> pair = split(line, places)) {
-      pairs.push_back(*pair);
-    } else if (!line.empty() && line[0] != '#') {
-      throw FileError(list, "line " + std::to_string(number) +
-                                " does not name two images of the folder: " + line);
-    }
-  }
+  read_list(list, names, "two images", [&](const std::string& line, const Places& places) {
+    const std::optional<ImagePair> pair = split(line, places);
+    if (pair) pairs.push_back(*pair);
+    return pair.has_value();
+  });
   normalise(pairs);
   return pairs;
+}
+
+std::vector<int> listed_images(const std::filesystem::path& list,
+                               const std::vector<std::string>& names) {
+  std::set<int> images;
+  read_list(list, names, "an image", [&](const std::string& line, const Places& places) {
+    const std::optional<int> place = place_of(line, places);
+    if (place) images.insert(*place);
+    return place.has_value();
+  });
+  if (images.empty()) throw FileError(list, "it names no image");
+  return {std::from_range, images};
 }
 
 }  // namespace cudasift::collection

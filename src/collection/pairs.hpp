@@ -16,8 +16,6 @@ namespace cudasift::collection {
 using ImagePair = std::pair<int, int>;
 using ImagePairs = std::vector<ImagePair>;
 
-ImagePairs all_pairs(int count);
-
 /// Each image with the next `neighbours`.
 ImagePairs sequence_pairs(int count, int neighbours);
 
@@ -27,6 +25,10 @@ ImagePairs gps_pairs(const std::vector<std::optional<GpsPosition>>& positions, i
 
 /// A text file with two of `names` a line. Throws FileError.
 ImagePairs listed_pairs(const std::filesystem::path& list, const std::vector<std::string>& names);
+
+/// The same with one name a line. Gives their places, in order and each once.
+std::vector<int> listed_images(const std::filesystem::path& list,
+                               const std::vector<std::string>& names);
 
 /// Puts the lower first in each pair, sorts, and drops repeats and pairs of an image with itself.
 void normalise(ImagePairs& pairs);

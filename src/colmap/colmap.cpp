@@ -1,148 +1,148 @@
 #include <cudasift/colmap.hpp>
 
 #include <algorithm>
-#include <cstring>
+#include <ranges>
 
-#include "base/require.hpp"
 #include "colmap/extraction.hpp"
-#include "colmap/verification.hpp"
+#include "colmap/job.hpp"
+#include "colmap/pair_tables.hpp"
+#include "colmap/schema.hpp"
+#include "colmap/settings.hpp"
 
 namespace cudasift {
+namespace colmap {
 namespace {
 
 using namespace collection;
-using colmap::Database;
+namespace fs = std::filesystem;
 
-void validate(const ColmapOptions& options) {
-  options.extraction.options.validate();
-  options.matching.validate();
-  const std::vector<std::string> models = colmap_camera_models();
-  require(std::count(models.begin(), models.end(), options.camera_model) > 0, "camera_model is '",
-          options.camera_model, "', which COLMAP does not have");
-  require(options.neighbours.value_or(1) >= 1, "neighbours must be 1 or more");
+// Matching can begin during extraction if a cap tells it how much room an image needs, and if half
+// of the memory limit is ample for each.
+bool can_overlap(const Options& options) {
+  constexpr int kMostFeatures = 1 << 15;
+  constexpr std::size_t kAmpleBytes = std::size_t{4} << 30;
+  return options.max_features > 0 && options.max_features <= kMostFeatures &&
+         (options.memory_limit == 0 || options.memory_limit >= kAmpleBytes);
 }
 
-// All that decides the rows of an image or a pair.
-std::map<std::string, std::string> all_settings(const ColmapOptions& options) {
-  std::map<std::string, std::string> all = settings(options.extraction);
-  all.insert({{"--ratio", spelled(options.matching.ratio)},
-              {"--max-distance", spelled(options.matching.max_distance)},
-              {"--camera-model", options.camera_model},
-              {"--camera-per-image", options.camera_per_image ? "on" : "off"}});
-  return all;
+std::vector<Input> listed(const std::vector<Input>& images, const fs::path& list) {
+  if (list.empty()) return images;
+  const auto name = [](const Input& input) { return input.name.native(); };
+  const std::vector<int> places =
+      listed_images(list, {std::from_range, images | std::views::transform(name)});
+  return {std::from_range,
+          places | std::views::transform([&](int place) { return images[place]; })};
 }
 
-constexpr int kLargeSet = 200;
-
-bool needs_positions(const ColmapOptions& options, std::size_t images) {
-  return options.pair_list.empty() &&
-         (options.pairs == "gps" || (options.pairs == "auto" && images > kLargeSet));
-}
-
-// Returns the rule's name too.
-std::pair<ImagePairs, std::string> choose_pairs(const std::filesystem::path& folder,
-                                                const std::vector<Input>& images,
-                                                const colmap::Positions& positions,
-                                                const ColmapOptions& options) {
-  const int count = static_cast<int>(images.size());
-  const auto placed = std::count_if(positions.begin(), positions.end(),
-                                    [](const auto& position) { return position.has_value(); });
-  if (!options.pair_list.empty()) {
-    std::vector<std::string> names(count);
-    for (int i = 0; i < count; ++i) names[i] = images[i].name;
-    return {listed_pairs(options.pair_list, names), "listed"};
+struct FeatureTally {
+  explicit FeatureTally(Connection& connection) {
+    for (const StoredImage& image : read_images(connection) | std::views::values) {
+      most = std::max(most, image.features.value_or(0));
+      total += image.features.value_or(0);
+      images += image.features ? 1 : 0;
+    }
   }
-  std::string rule = options.pairs;
-  if (rule == "auto")
-    rule = count > kLargeSet && 10 * placed >= 9 * std::ptrdiff_t{count} ? "gps" : "all";
-  if (rule == "all") return {all_pairs(count), rule};
-  if (rule == "none") return {{}, rule};
-  if (rule == "sequence") return {sequence_pairs(count, options.neighbours.value_or(10)), rule};
-  require(rule == "gps", "pairs is '", rule, "'; it must be auto, all, sequence, gps or none");
-  if (placed == 0) throw FileError(folder, "no image has a GPS position");
-  return {gps_pairs(positions, options.neighbours.value_or(50)), rule};
-}
 
-// From places in `images` to image ids, leaving out what failed and what is done.
-ImagePairs pairs_to_match(ImagePairs pairs, const std::vector<Input>& images, Database& database) {
-  std::map<std::string, colmap::StoredImage> stored = database.images();
-  std::vector<int> ids;
-  ids.reserve(images.size());
-  for (const Input& input : images) ids.push_back(stored[input.name].id);
-  for (ImagePair& pair : pairs) pair = std::minmax(ids[pair.first], ids[pair.second]);
-  const ImagePairs done = database.matched_pairs();
-  const auto is_needless = [&](ImagePair pair) {
-    return pair.first == 0 || std::ranges::binary_search(done, pair);
-  };
-  std::erase_if(pairs, is_needless);
-  return pairs;
-}
-
-// Returns false if it was cancelled.
-bool match(Database& database, ImagePairs pairs, const ColmapOptions& options,
-           const std::vector<DeviceReport>& devices, Progress& progress) {
-  MatchingSetup setup{options.matching, {}, options.extraction.options.memory_limit};
-  for (const DeviceReport& report : devices) setup.devices.push_back(report.device);
-  std::size_t matched = 0;
-  bool goes_on = true;
-  progress.stage_began(Progress::Stage::matching, pairs.size());
-  match_pairs(database, std::move(pairs), setup, [&](std::size_t done) {
-    matched = done;
-    return goes_on = progress.stage_advanced(done) && goes_on;
-  });
-  database.commit();
-  progress.matching_ended(matched);
-  return goes_on;
-}
+  int most = 0;
+  int images = 0;
+  std::size_t total = 0;
+};
 
 }  // namespace
+
+ColmapSummary run_job(const fs::path& folder, const std::optional<fs::path>& database,
+                      const ColmapOptions& options, Progress& progress, Cluster* cluster) {
+  options.extraction.options.validate();
+  collection::validate(options.pairs);
+  validate(options.cameras);
+  const bool overlaps = can_overlap(options.extraction.options);
+  FileExtraction extraction = options.extraction;
+  if (overlaps) extraction.options.memory_limit /= 2;
+
+  // The devices start while the folder is walked.
+  auto starting = std::async(std::launch::async, [&] {
+    return std::make_unique<ImageRun>(extraction, progress, cluster);
+  });
+  ColmapSummary summary;
+  Inputs inputs = find_inputs({folder}, extraction.masks, progress);
+  summary.extraction.unreadable_paths = inputs.errors.size();
+  if (inputs.images.empty()) return summary;
+  std::ranges::sort(inputs.images, comes_before, &Input::name);
+  const std::vector<Input> in_folder =
+      std::exchange(inputs.images, listed(inputs.images, options.image_list));
+  std::unique_ptr<ImageRun> run = starting.get();
+
+  // Nothing is committed before every check has passed.
+  if (database) fs::create_directories(fs::absolute(*database).parent_path());
+  Connection connection(database);
+  complete_schema(connection);
+  Inventory inventory = take_inventory(connection, folder, in_folder, inputs.images, options, *run);
+  connection.use([&](SQLite::Database& sql) { remove_images(sql, inventory.to_prune); });
+  adopt_options(connection, options, !inventory.lacking.empty());
+  Roster roster(std::move(inventory.entries));
+  PairTables tables(connection);
+  std::optional<Pairing> pairing(std::in_place, options.pairs, roster, progress);
+  connection.commit();
+
+  PairDevices devices{{}, extraction.options.memory_limit, cluster};
+  for (const DeviceReport& report : run->dispatcher().report())
+    devices.devices.push_back(report.device);
+  if (overlaps && !inventory.lacking.empty()) {
+    pairing->start(tables, std::max(extraction.options.max_features, FeatureTally(connection).most),
+                   devices);
+  }
+  run->expect(inventory.lacking);
+  summary.extraction = add_images(connection, *run, inputs, options.cameras, roster, *pairing);
+  const FeatureTally features(connection);
+  const ExtractionSummary& done = summary.extraction;
+  const bool has_device =
+      std::ranges::any_of(done.devices, [](const DeviceReport& report) { return !report.failure; });
+  if (!run->is_cancelled() && features.images > 0 && (has_device || inventory.lacking.empty())) {
+    roster.settle(roster.size());
+    if (!pairing->has_started()) {
+      run.reset();  // Frees its workspaces.
+      devices.memory_limit = options.extraction.options.memory_limit;
+      pairing->start(tables, features.most, devices);
+    }
+    summary.is_finished = pairing->finish();
+  }
+  pairing.reset();
+  connection.commit();
+  if (!summary.is_finished) return summary;
+
+  summary.features = features.total;
+  summary.overlaps = tables.overlaps(roster);
+  summary.absent_images = inventory.absent;
+  summary.pruned_images = inventory.to_prune.size();
+  return summary;
+}
+
+}  // namespace colmap
 
 ColmapOptions::ColmapOptions() {
   extraction.options.contrast_threshold = 0.02F;
   extraction.options.max_features = 13'000;
   extraction.options.keep = Keep::largest;
   extraction.options.root_sift = true;
-  matching.symmetric = true;    // Most unrelated pairs then have too few matches to need verifying.
-  matching.max_distance = 351;  // An angle of 0.7 between descriptors.
+}
+
+ColmapOptions stored_colmap_options(const std::filesystem::path& database) {
+  if (!std::filesystem::exists(database)) return {};
+  colmap::Connection connection(database);
+  return colmap::read_options(connection);
 }
 
 ColmapSummary write_colmap_database(const std::filesystem::path& folder,
-                                    const std::filesystem::path& database_file,
-                                    const ColmapOptions& options, Progress* observer) {
-  validate(options);
-  Progress& progress = or_silent(observer);
-  const int threads = Device::cpu(options.extraction.decoding.threads).threads();
-  ColmapSummary summary;
-  Inputs inputs = find_inputs({folder}, options.extraction.masks, progress);
-  std::vector<Input>& images = inputs.images;
-  summary.extraction.unreadable_paths = inputs.errors.size();
-  if (images.empty()) return summary;
-  // In the order of their names, with 9.jpg before 10.jpg.
-  std::ranges::sort(images, [](const Input& a, const Input& b) {
-    return strverscmp(a.name.c_str(), b.name.c_str()) < 0;
-  });
-  colmap::Positions positions(images.size());
-  const auto choose = [&] {
-    auto [pairs, rule] = choose_pairs(folder, images, positions, options);
-    progress.pairs_chosen(pairs.size(), rule, images.size());
-    return std::move(pairs);
-  };
-  // Positions come with the extraction, which reads each file once. Other rules fail early.
-  const bool chooses_late = needs_positions(options, images.size());
-  ImagePairs pairs = chooses_late ? ImagePairs() : choose();
+                                    const std::filesystem::path& database,
+                                    const std::optional<ColmapOptions>& options,
+                                    Progress* progress) {
+  return colmap::run_job(folder, database, options ? *options : stored_colmap_options(database),
+                         collection::or_silent(progress));
+}
 
-  std::filesystem::create_directories(std::filesystem::absolute(database_file).parent_path());
-  Database database(database_file, all_settings(options));
-  {
-    ImageRun run(options.extraction, progress);  // Its workspaces are freed before matching begins.
-    summary.extraction = colmap::add_images(database, run, inputs, options, positions);
-    if (run.is_cancelled() || database.images().empty()) return summary;
-  }
-  if (chooses_late) pairs = choose();
-  summary.is_ready = match(database, pairs_to_match(std::move(pairs), images, database), options,
-                           summary.extraction.devices, progress);
-  if (summary.is_ready) summary.unverified_pairs = colmap::prepare_verification(database, threads);
-  return summary;
+ColmapSummary find_overlaps(const std::filesystem::path& folder, const ColmapOptions& options,
+                            Progress* progress) {
+  return colmap::run_job(folder, std::nullopt, options, collection::or_silent(progress));
 }
 
 }  // namespace cudasift

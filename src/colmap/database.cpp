@@ -1,51 +1,15 @@
 #include "colmap/database.hpp"
 
-#include <climits>
 #include <cmath>
+#include <format>
+#include <numbers>
 
-#include <SQLiteCpp/Statement.h>
-#include <sqlite3.h>
+#include <cudasift/error.hpp>
 
-#include "base/require.hpp"
+#include "colmap/schema.hpp"
 
 namespace cudasift::colmap {
 namespace {
-
-// The tables of COLMAP 3.11, which 3.10 reads and later versions convert, and two of our own.
-constexpr const char* kSchema = R"(
-CREATE TABLE cameras (
-  camera_id INTEGER PRIMARY KEY AUTOINCREMENT NOT NULL, model INTEGER NOT NULL,
-  width INTEGER NOT NULL, height INTEGER NOT NULL, params BLOB, prior_focal_length INTEGER NOT NULL);
-CREATE TABLE images (
-  image_id INTEGER PRIMARY KEY AUTOINCREMENT NOT NULL, name TEXT NOT NULL UNIQUE,
-  camera_id INTEGER NOT NULL REFERENCES cameras);
-CREATE TABLE pose_priors (
-  image_id INTEGER PRIMARY KEY NOT NULL REFERENCES images ON DELETE CASCADE,
-  position BLOB, coordinate_system INTEGER NOT NULL, position_covariance BLOB);
-CREATE TABLE keypoints (
-  image_id INTEGER PRIMARY KEY NOT NULL REFERENCES images ON DELETE CASCADE,
-  rows INTEGER NOT NULL, cols INTEGER NOT NULL, data BLOB);
-CREATE TABLE descriptors (
-  image_id INTEGER PRIMARY KEY NOT NULL REFERENCES images ON DELETE CASCADE,
-  rows INTEGER NOT NULL, cols INTEGER NOT NULL, data BLOB);
-CREATE TABLE matches (
-  pair_id INTEGER PRIMARY KEY NOT NULL, rows INTEGER NOT NULL, cols INTEGER NOT NULL, data BLOB);
-CREATE TABLE two_view_geometries (
-  pair_id INTEGER PRIMARY KEY NOT NULL, rows INTEGER NOT NULL, cols INTEGER NOT NULL, data BLOB,
-  config INTEGER NOT NULL, F BLOB, E BLOB, H BLOB, qvec BLOB, tvec BLOB);
-
-CREATE TABLE cudasift_settings (name TEXT PRIMARY KEY NOT NULL, value TEXT NOT NULL);
-CREATE TABLE cudasift_images (
-  image_id INTEGER PRIMARY KEY NOT NULL, fingerprint TEXT NOT NULL, camera TEXT NOT NULL);
-CREATE INDEX cudasift_cameras ON cudasift_images (camera);
-)";
-
-constexpr std::int64_t kPairBase = 2'147'483'647;
-constexpr int kWgs84 = 0;
-constexpr int kNoGeometry = 0;
-constexpr int kUncalibratedGeometry = 3;
-
-std::int64_t pair_id(ImagePair pair) { return kPairBase * pair.first + pair.second; }
 
 struct ColmapKeypoint {
   float x, y;   // The first pixel's centre is (0.5, 0.5).
@@ -54,246 +18,126 @@ struct ColmapKeypoint {
 };
 
 std::vector<ColmapKeypoint> to_colmap(const std::vector<Keypoint>& keypoints) {
+  constexpr float kRadiansPerDegree = std::numbers::pi / 180;
   std::vector<ColmapKeypoint> rows;
   rows.reserve(keypoints.size());
-  for (const Keypoint& k : keypoints) {
-    rows.push_back({k.x + 0.5F, k.y + 0.5F, k.size / 2, k.angle * static_cast<float>(M_PI / 180)});
-  }
+  for (const Keypoint& k : keypoints)
+    rows.push_back({k.x + 0.5F, k.y + 0.5F, k.size / 2, k.angle * kRadiansPerDegree});
   return rows;
 }
 
-// The rows of a match's keypoints, in the image with the lower id and in the other.
-using IndexPair = std::array<std::int32_t, 2>;
-
-// A statement with its parameters. A vector is a blob, which is not copied.
-class Query : public SQLite::Statement {
- public:
-  template <class... Values>
-  Query(const SQLite::Database& connection, const char* text, const Values&... values)
-      : Statement(connection, text) {
-    [[maybe_unused]] int index = 0;
-    (bind(++index, values), ...);
-  }
-
-  /// The first column of the first row; 0 if there is none.
-  std::int64_t value() { return executeStep() ? getColumn(0).getInt64() : 0; }
-
- private:
-  using Statement::bind;
-  template <class Row>
-  void bind(int index, const std::vector<Row>& rows) {
-    // SQLite refuses a blob long before this limit.
-    bindNoCopy(index, rows.data(), std::min<std::size_t>(rows.size() * sizeof(Row), INT_MAX));
-  }
-};
-
-template <class Work>
-auto naming_database(const std::filesystem::path& path, const Work& work) {
-  try {
-    return work();
-  } catch (const SQLite::Exception& error) {
-    const bool is_busy = error.getErrorCode() == SQLITE_BUSY;
-    throw FileError(path, is_busy ? "another program is using the database" : error.what());
-  }
+// A row is x and y, and then nothing, a scale and an angle, or an affine shape.
+Keypoint from_colmap(std::span<const float> row) {
+  const float scale = row.size() == 6   ? std::sqrt(std::abs(row[2] * row[5] - row[3] * row[4]))
+                      : row.size() == 4 ? row[2]
+                                        : 1;
+  return {row[0], row[1], 2 * scale};
 }
 
-std::int64_t find_or_add(SQLite::Database& connection, const Camera& camera) {
-  const char* shared =
-      "SELECT camera_id FROM cudasift_images JOIN images USING (image_id) WHERE camera = ?";
-  if (const std::int64_t id = Query(connection, shared, camera.identity).value()) return id;
-  Query(connection, "INSERT INTO cameras VALUES (NULL, ?, ?, ?, ?, ?)", camera.model, camera.width,
-        camera.height, camera.parameters, camera.knows_focal_length)
-      .exec();
-  return connection.getLastInsertRowid();
+// Returns 0 if the camera has yet to be added.
+std::int64_t find_shared(const SQLite::Database& sql, const NewImage& image,
+                         const std::filesystem::path& database) {
+  const CameraRow& camera = image.camera;
+  if (camera.identity.empty()) return 0;
+  Query shared(sql,
+               "SELECT camera_id, width, height, name FROM cudasift_images JOIN images USING "
+               "(image_id) JOIN cameras USING (camera_id) WHERE camera = ? AND model = ?",
+               camera.identity, camera.model);
+  if (!shared.executeStep()) return 0;
+  const int width = shared.getColumn(1);
+  const int height = shared.getColumn(2);
+  if (width != camera.width || height != camera.height) {
+    throw FileError(
+        database,
+        std::format("{} is {}x{}, and cannot share a camera with {}, which is {}x{}", image.name,
+                    camera.width, camera.height, shared.getColumn(3).getString(), width, height));
+  }
+  return shared.getColumn(0).getInt64();
+}
+
+std::int64_t enter_image(SQLite::Database& sql, const NewImage& image, std::int64_t camera) {
+  if (camera == 0) {
+    const CameraRow& row = image.camera;
+    Query(sql, "INSERT INTO cameras VALUES (NULL, ?, ?, ?, ?, ?)", row.model, row.width, row.height,
+          row.parameters, row.knows_focal_length)
+        .exec();
+    camera = sql.getLastInsertRowid();
+  }
+  Query(sql, "INSERT INTO images (name, camera_id) VALUES (?, ?)", image.name, camera).exec();
+  const std::int64_t id = sql.getLastInsertRowid();
+  add_frame(sql, id, camera);
+  if (image.position) add_position(sql, id, camera, *image.position);
+  return id;
 }
 
 }  // namespace
 
-template <class Work>
-auto Database::locked(const Work& work) {
-  const std::lock_guard lock(mutex_);
-  if (failure_) std::rethrow_exception(failure_);
-  return naming_database(path_, work);
-}
-
-Database::Database(const std::filesystem::path& path,
-                   const std::map<std::string, std::string>& settings)
-    : path_(path), connection_(naming_database(path, [&] {
-        // SQLite would read a bare ":memory:" or "file:..." as something other than a file's name.
-        return SQLite::Database(std::filesystem::absolute(path).native(),
-                                SQLite::OPEN_READWRITE | SQLite::OPEN_CREATE);
-      })) {
-  locked([&] {
-    // Large pages suit the blobs. The lock lasts until the connection closes.
-    connection_.exec("PRAGMA page_size = 32768; PRAGMA locking_mode = EXCLUSIVE; BEGIN EXCLUSIVE");
-    if (Query(connection_, "SELECT 1 FROM sqlite_master").value() == 0) connection_.exec(kSchema);
-    if (!connection_.tableExists("cudasift_settings")) {
-      throw FileError(path, "the database holds other work; name a new file");
-    }
-    // A run that added nothing does not bind the next, corrected one.
-    const bool is_bound = Query(connection_, "SELECT 1 FROM images").value() != 0;
-    for (const auto& [name, value] : settings) {
-      if (!is_bound)
-        Query(connection_, "REPLACE INTO cudasift_settings VALUES (?, ?)", name, value).exec();
-      Query stored(connection_, "SELECT value FROM cudasift_settings WHERE name = ?", name);
-      // A setting that an earlier release did not have was, in effect, 0.
-      const std::string earlier = stored.executeStep() ? stored.getColumn(0).getString() : "0";
-      if (earlier == value) continue;
-      throw FileError(path, concat("it was made with ", name, ' ', earlier, ", not ", value,
-                                   "; name a new file"));
+std::map<std::string, StoredImage> read_images(Connection& connection) {
+  std::map<std::string, StoredImage> images;
+  connection.use([&](SQLite::Database& sql) {
+    Query rows(sql,
+               "SELECT name, image_id, rows, fingerprint FROM images LEFT JOIN keypoints USING "
+               "(image_id) LEFT JOIN cudasift_images USING (image_id)");
+    while (rows.executeStep()) {
+      images[rows.getColumn(0).getString()] = {
+          rows.getColumn(1),
+          rows.isColumnNull(2) ? std::nullopt : std::optional(rows.getColumn(2).getInt()),
+          rows.getColumn(3).getString()};
     }
   });
-  commit();
+  return images;
 }
 
-std::map<std::string, StoredImage> Database::images() {
-  return locked([&] {
-    Query rows(connection_,
-               "SELECT name, image_id, fingerprint FROM images LEFT JOIN cudasift_images USING "
-               "(image_id)");
-    std::map<std::string, StoredImage> images;
-    while (rows.executeStep())
-      images[rows.getColumn(0).getString()] = {rows.getColumn(1), rows.getColumn(2).getString()};
-    return images;
-  });
-}
-
-std::vector<int> Database::feature_counts() {
-  return locked([&] {
-    std::vector<int> counts;
-    for (Query rows(connection_, "SELECT rows FROM descriptors"); rows.executeStep();)
-      counts.push_back(rows.getColumn(0));
-    return counts;
-  });
-}
-
-template <class Row>
-std::vector<Row> Database::read_rows(const char* query, std::int64_t key) {
-  return locked([&] {
-    Query found(connection_, query, key);
-    if (!found.executeStep()) return std::vector<Row>();
-    const SQLite::Column blob = found.getColumn(0);
-    const auto* first = static_cast<const Row*>(blob.getBlob());
-    return std::vector<Row>(first, first + blob.getBytes() / sizeof(Row));
-  });
-}
-
-std::vector<Keypoint> Database::positions(int image) {
-  std::vector<Keypoint> keypoints;
-  for (const auto& row :
-       read_rows<ColmapKeypoint>("SELECT data FROM keypoints WHERE image_id = ?", image)) {
-    keypoints.push_back({row.x, row.y});
-  }
-  return keypoints;
-}
-
-std::vector<Descriptor> Database::descriptors(int image) {
-  return read_rows<Descriptor>("SELECT data FROM descriptors WHERE image_id = ?", image);
-}
-
-std::vector<Match> Database::matches(ImagePair pair) {
-  std::vector<Match> matches;
-  for (const auto& [first, second] :
-       read_rows<IndexPair>("SELECT data FROM matches WHERE pair_id = ?", pair_id(pair))) {
-    matches.push_back({first, second});
-  }
-  return matches;
-}
-
-ImagePairs Database::read_pairs(const char* query) {
-  return locked([&] {
-    ImagePairs pairs;
-    for (Query rows(connection_, query); rows.executeStep();) {
-      const std::int64_t id = rows.getColumn(0).getInt64();
-      pairs.emplace_back(id / kPairBase, id % kPairBase);
+collection::PairImage read_image(Connection& connection, int id) {
+  collection::PairImage image;
+  connection.use([&](SQLite::Database& sql) {
+    Query row(sql,
+              "SELECT name, model, params, prior_focal_length, k.rows, k.cols, k.data, d.data FROM "
+              "images JOIN cameras USING (camera_id) JOIN keypoints k USING (image_id) LEFT JOIN "
+              "descriptors d USING (image_id) WHERE image_id = ?",
+              id);
+    if (!row.executeStep())
+      throw FileError(connection.name(), std::format("image {} has no camera", id));
+    const std::size_t count = row.getColumn(4).getInt64();
+    const std::size_t columns = row.getColumn(5).getInt64();
+    const std::span numbers = row.blob<float>(6);
+    const std::span descriptors = row.blob<Descriptor>(7);
+    if (count > 0 && (columns < 2 || numbers.size() / columns != count ||
+                      (!descriptors.empty() && descriptors.size() != count))) {
+      throw FileError(connection.name(),
+                      "its features of " + row.getColumn(0).getString() + " are damaged");
     }
-    return pairs;
+    for (std::size_t index = 0; index < count; ++index)
+      image.features.keypoints.push_back(from_colmap(numbers.subspan(index * columns, columns)));
+    // Keypoints that were imported alone get descriptors of zeros, which match nothing.
+    image.features.descriptors.assign_range(descriptors);
+    image.features.descriptors.resize(count);
+    if (row.getColumn(3).getInt() != 0)
+      image.camera = pinhole_part(row.getColumn(1), row.blob<double>(2));
   });
+  return image;
 }
 
-ImagePairs Database::matched_pairs() {
-  return read_pairs("SELECT pair_id FROM matches ORDER BY pair_id");
-}
-
-ImagePairs Database::unverified_pairs() {
-  return read_pairs(
-      "SELECT pair_id FROM matches WHERE rows > 0 AND pair_id NOT IN "
-      "(SELECT pair_id FROM two_view_geometries) ORDER BY pair_id");
-}
-
-void Database::write(const std::function<void()>& statements, bool commit_now) {
-  locked([&] {
-    try {
-      naming_database(path_, [&] {
-        statements();
-        if (!commit_now && Clock::now() - last_commit_ < std::chrono::seconds(1)) return;
-        connection_.exec("COMMIT; BEGIN");
-        last_commit_ = Clock::now();
-      });
-    } catch (...) {
-      failure_ = std::current_exception();
-      throw;
-    }
-  });
-}
-
-void Database::commit() {
-  write([] {}, true);
-}
-
-void Database::add_image(const NewImage& image) {
+int add_image(Connection& connection, const NewImage& image) {
   const std::vector<ColmapKeypoint> keypoints = to_colmap(image.features.keypoints);
-  const int rows = static_cast<int>(keypoints.size());
-  write([&] {
-    if (connection_.tableExists("frames")) {
-      throw FileError(
-          path(),
-          "a newer COLMAP has converted the database, so no image can be added; name a new file");
-    }
-    const auto insert = [&](const char* text, const auto&... values) {
-      Query(connection_, text, values...).exec();
-    };
-    insert("INSERT INTO images (name, camera_id) VALUES (?, ?)", image.name,
-           find_or_add(connection_, image.camera));
-    const std::int64_t id = connection_.getLastInsertRowid();
-    insert("INSERT INTO cudasift_images VALUES (?, ?, ?)", id, image.fingerprint,
-           image.camera.identity);
-    insert("INSERT INTO keypoints VALUES (?, ?, 4, ?)", id, rows, keypoints);
-    insert("INSERT INTO descriptors VALUES (?, ?, 128, ?)", id, rows, image.features.descriptors);
-    // With no altitude, a prior would pin the camera to sea level.
-    if (!image.position || !image.position->altitude) return;
-    const auto& [latitude, longitude, altitude] = *image.position;
-    const std::vector<double> unknown_covariance(9, NAN);
-    insert("INSERT INTO pose_priors VALUES (?, ?, ?, ?)", id,
-           std::vector{latitude, longitude, *altitude}, kWgs84, unknown_covariance);
+  std::int64_t id = 0;
+  std::int64_t camera = 0;
+  // A refusal here leaves the connection sound.
+  connection.use([&](SQLite::Database& sql) {
+    id = Query(sql, "SELECT image_id FROM images WHERE name = ?", image.name).value();
+    if (id == 0) camera = find_shared(sql, image, connection.name());
   });
-}
-
-void Database::add_matches(ImagePair pair, const std::vector<Match>& matches) {
-  std::vector<IndexPair> rows(matches.size() >= kMinPairMatches ? matches.size() : 0);
-  for (std::size_t i = 0; i < rows.size(); ++i) rows[i] = {matches[i].query, matches[i].train};
-  write([&] {
-    Query(connection_, "INSERT INTO matches VALUES (?, ?, 2, ?)", pair_id(pair),
-          static_cast<int>(rows.size()), rows)
+  connection.write([&](SQLite::Database& sql) {
+    const std::string identity = id == 0 ? image.camera.identity : "";
+    if (id == 0) id = enter_image(sql, image, camera);
+    Query(sql, "REPLACE INTO cudasift_images VALUES (?, ?, ?)", id, image.fingerprint, identity)
         .exec();
-  });
-}
-
-void Database::add_geometry(ImagePair pair, const std::vector<Match>& matches,
-                            const std::optional<Fit>& model) {
-  std::vector<IndexPair> inliers;
-  for (std::size_t i = 0; model && i < matches.size(); ++i) {
-    if (model->inliers[i] != 0) inliers.push_back({matches[i].query, matches[i].train});
-  }
-  const std::vector matrix{model ? model->b_from_a : Matrix3{}};
-  write([&] {
-    Query(connection_,
-          "INSERT INTO two_view_geometries (pair_id, rows, cols, data, config, F) "
-          "VALUES (?, ?, 2, ?, ?, ?)",
-          pair_id(pair), static_cast<int>(inliers.size()), inliers,
-          model ? kUncalibratedGeometry : kNoGeometry, matrix)
+    Query(sql, "INSERT INTO keypoints VALUES (?, ?, 4, ?)", id, static_cast<int>(keypoints.size()),
+          keypoints)
         .exec();
+    add_descriptors(sql, id, image.features.descriptors);
   });
+  return static_cast<int>(id);
 }
 
 }  // namespace cudasift::colmap

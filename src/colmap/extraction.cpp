@@ -1,5 +1,9 @@
 #include "colmap/extraction.hpp"
 
+#include <cstring>
+#include <ranges>
+#include <set>
+
 #include "io/decoder.hpp"
 #include "io/orientation.hpp"
 #include "runtime/thread_pool.hpp"
@@ -41,7 +45,7 @@ io::Plane as_stored(const MaskView& shown, int orientation) {
   return io::turned(std::move(copy), io::inverse_orientation(orientation));
 }
 
-NewImage extract(const Input& input, const ColmapOptions& options, ImageRun& run,
+NewImage extract(const Input& input, const CameraOptions& cameras, ImageRun& run,
                  ImageOutcome& outcome) {
   Sources sources(input, run);
   FileRequest& request = sources.request;
@@ -52,57 +56,107 @@ NewImage extract(const Input& input, const ColmapOptions& options, ImageRun& run
     turned_mask = as_stored(request.mask, metadata.orientation);
     request.mask = {turned_mask.row(0), turned_mask.width, turned_mask.height};
   }
-  NewImage image{input.name, sources.fingerprint(), make_camera(options.camera_model, metadata),
-                 metadata.position, run.dispatcher().extract(request)};
-  if (options.camera_per_image) image.camera.identity = input.name;
+  NewImage image{input.name, sources.fingerprint(), make_camera(cameras, input.name, metadata),
+                 metadata.position, run.extract(request)};
   outcome.pages = {collection::outcome_of(request, image.features)};
   return image;
 }
 
-// Returns the inputs that the database lacks.
-std::vector<Input> check_stored(Database& database, const std::vector<Input>& inputs,
-                                const ImageRun& run, int threads, Positions& positions) {
-  const auto refuse = [&](const std::string& name, const char* change) {
-    throw FileError(database.path(), "it holds " + name + change + "; name a new file");
-  };
-  const std::map<std::string, StoredImage> stored = database.images();
-  std::map<std::string, StoredImage> unclaimed = stored;
-  std::vector<Input> lacking;
-  for (const Input& input : inputs) {
-    if (unclaimed.erase(input.name) == 0) lacking.push_back(input);
+struct Finding {
+  bool has_changed = false;
+  std::optional<GpsPosition> position;
+};
+
+// What COLMAP has added is taken on trust, and may be in a format that only COLMAP reads.
+Finding examine(const Input& input, const StoredImage& stored, const ImageRun& run) {
+  if (!stored.fingerprint.empty()) {
+    const Sources sources(input, run);
+    return {sources.fingerprint() != stored.fingerprint, sources.metadata.position};
   }
-  if (!unclaimed.empty()) refuse(unclaimed.begin()->first, ", which the folder lacks");
-  cpu::ThreadPool(threads).for_each(static_cast<int>(inputs.size()),
-                                    [&](int index, int /*worker*/) {
-                                      const auto image = stored.find(inputs[index].name);
-                                      if (image == stored.end()) return;
-                                      const Sources sources(inputs[index], run);
-                                      if (image->second.fingerprint != sources.fingerprint())
-                                        refuse(image->first, " from another file or mask");
-                                      positions[index] = sources.metadata.position;
-                                    });
-  return lacking;
+  try {
+    return {false, ImageFile(input.image).metadata().position};
+  } catch (const FileError&) {
+    return {};
+  }
 }
 
 }  // namespace
 
-ExtractionSummary add_images(Database& database, ImageRun& run, const collection::Inputs& inputs,
-                             const ColmapOptions& options, Positions& positions) {
-  const int threads = Device::cpu(options.extraction.decoding.threads).threads();
-  run.expect(check_stored(database, inputs.images, run, threads, positions));
-  const std::map<std::string, StoredImage> stored = database.images();
-  ExtractionSummary summary = run.run(inputs, [&](std::size_t index) {
+bool comes_before(const std::string& a, const std::string& b) {
+  return strverscmp(a.c_str(), b.c_str()) < 0;
+}
+
+Inventory take_inventory(Connection& connection, const std::filesystem::path& folder,
+                         const std::vector<Input>& in_folder, const std::vector<Input>& wanted,
+                         const ColmapOptions& options, const ImageRun& run) {
+  const std::map<std::string, StoredImage> stored = read_images(connection);
+  std::vector<Finding> findings(in_folder.size());
+  const auto examine_one = [&](int index, int /*worker*/) {
+    const auto image = stored.find(in_folder[index].name);
+    if (image != stored.end()) findings[index] = examine(in_folder[index], image->second, run);
+  };
+  if (!stored.empty())
+    cpu::ThreadPool(Device::cpu(options.extraction.decoding.threads).threads())
+        .for_each(static_cast<int>(in_folder.size()), examine_one);
+  std::map<std::string, Finding> found;
+  for (const auto& [input, finding] : std::views::zip(in_folder, findings))
+    found.emplace(input.name, finding);
+
+  Inventory inventory;
+  std::set<std::string> kept;
+  for (const auto& [name, image] : stored) {
+    std::error_code unknown;
+    const bool is_absent =
+        !found.contains(name) && !std::filesystem::exists(folder / name, unknown) && !unknown;
+    const auto& [has_changed, position] = found[name];
+    if (has_changed && !options.prune) {
+      throw FileError(connection.name(),
+                      "it holds " + name + " from another file or mask; give --prune to renew it");
+    }
+    if (options.prune && (is_absent || has_changed)) {
+      inventory.to_prune.push_back(image.id);
+    } else if (image.features) {
+      inventory.entries.push_back({name, image.id, position});
+      inventory.absent += is_absent ? 1 : 0;
+      kept.insert(name);
+    }
+  }
+  for (const Input& input : wanted) {
+    if (kept.contains(input.name)) continue;
+    inventory.lacking.push_back(input);
+    inventory.entries.push_back({input.name});
+  }
+  std::ranges::sort(inventory.entries, comes_before, &collection::Roster::Entry::name);
+  return inventory;
+}
+
+ExtractionSummary add_images(Connection& connection, ImageRun& run,
+                             const collection::Inputs& inputs, const CameraOptions& cameras,
+                             collection::Roster& roster, collection::Pairing& pairing) {
+  std::map<std::string, int> places;
+  for (int place = 0; place < roster.size(); ++place) {
+    if (roster[place].number == 0) places.emplace(roster[place].name, place);
+  }
+  const auto settle_from = [&](int place) {
+    while (place < roster.size() && roster[place].number != 0) ++place;
+    roster.settle(place);
+  };
+  settle_from(0);
+  return run.run(inputs, [&](std::size_t index) {
     const Input& input = inputs.images[index];
     ImageRun::Result result{{ImageOutcome::skipped, input.image, "", {}}, {}};
-    if (stored.contains(input.name)) return result;
-    NewImage image = extract(input, options, run, result.outcome);
-    positions[index] = image.position;
+    const auto found = places.find(input.name);
+    if (found == places.end()) return result;
+    NewImage image = extract(input, cameras, run, result.outcome);
+    pairing.note(found->second, image.features);
     result.outcome.kind = ImageOutcome::done;
-    result.store = [&database, image = std::move(image)] { database.add_image(image); };
+    result.store = [&, place = found->second, image = std::move(image)] {
+      roster[place].number = add_image(connection, image);
+      roster[place].position = image.position;
+      settle_from(place);
+    };
     return result;
   });
-  database.commit();
-  return summary;
 }
 
 }  // namespace cudasift::colmap
