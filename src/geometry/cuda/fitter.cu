@@ -6,17 +6,13 @@
 #include "geometry/verdict.hpp"
 #include "runtime/cuda/launch.cuh"
 
-#ifndef HEAT_THREADS
-#define HEAT_THREADS 128
-#define PAIR_THREADS 512
-#endif
 namespace cudasift::geometry {
 namespace {
 
 // A heat's threads each hold a whole solver in their registers. The other stages have just one team
 // for a pair, so a lone pair's time depends on its size.
-constexpr int kHeatThreads = HEAT_THREADS;
-constexpr int kPairThreads = PAIR_THREADS;
+constexpr int kHeatThreads = 128;
+constexpr int kPairThreads = 512;
 
 __global__ void __launch_bounds__(kPairThreads)
     gather_pairs(Load load, FitOptions options, Scratch scratch) {
