@@ -9,7 +9,7 @@ from ._features import Counted, Features, PaddedFeatures, require_no_overflow
 from ._fits import Fit, PaddedFit, guide_record
 from ._inputs import rows_of
 from ._options import MatchOptions, filled, parse_device, require_on
-from ._pairs import FeatureSets, SetPairs, pair_input
+from ._pairs import FeatureSets, SetPairs, descriptor_bytes, pair_input
 from ._places import Array, Place, common, dtype_name, locate
 
 if TYPE_CHECKING:
@@ -106,13 +106,11 @@ def rows_view(array: Array, pitch: int, source: object, place: Place) -> Rows:
 
 
 def _descriptors(source: Described, name: str) -> Rows:
-    array, place = locate(getattr(source, "descriptors", source), name)
+    array, place = descriptor_bytes(source, name)
     if array.ndim != 2 or array.shape[1] != DESCRIPTOR_BYTES:
         raise ValueError(
             f"{name} has descriptors of shape {tuple(array.shape)}; it must be (n, 128)"
         )
-    if dtype_name(array.dtype) != "uint8":
-        raise TypeError(f"{name} has descriptors of type {array.dtype}; it must be uint8")
     return rows_view(*rows_of(array, place, "uint8", name), source, place)
 
 

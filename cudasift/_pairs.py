@@ -20,6 +20,21 @@ Camera: TypeAlias = "Sequence[float] | Array"
 """fx, fy, cx and cy, or the 3x3 matrix that holds them."""
 
 
+def descriptor_bytes(source: object, name: str) -> tuple[Array, Place]:
+    """The descriptors of features, or an array of them, as uint8."""
+    array, place = locate(getattr(source, "descriptors", source), name)
+    dtype = dtype_name(array.dtype)
+    if dtype == "uint8":
+        return array, place
+    # A bare array of floats is more likely another library's, on another scale.
+    if dtype != "float32" or not isinstance(source, (Features, PaddedFeatures)):
+        raise TypeError(f"{name} has descriptors of type {array.dtype}; it must be uint8")
+    # Looking at the values on a GPU would wait for its stream.
+    if not place.on_gpu and not np.array_equal(array, array.clip(0, 255).round()):
+        raise ValueError(f"{name} has float descriptors that are not whole numbers from 0 to 255")
+    return place.packed(array, "uint8"), place
+
+
 def stack(sets: Sequence[Features]) -> PaddedFeatures:
     """Copies features into one batch, on the GPU that holds any of them."""
     place = HOST
@@ -31,7 +46,7 @@ def stack(sets: Sequence[Features]) -> PaddedFeatures:
     for i, features in enumerate(sets):
         rows = len(features)
         batch.keypoints[i, :rows] = place.packed(features.keypoints, "float32")
-        batch.descriptors[i, :rows] = place.packed(features.descriptors, "uint8")
+        batch.descriptors[i, :rows] = place.packed(descriptor_bytes(features, "sets")[0], "uint8")
         batch.octaves[i, :rows] = place.packed(features.octaves, "int32")
     counts = np.array([len(features) for features in sets])
     batch.count[...] = batch.found[...] = place.packed(counts, "int32")
@@ -70,12 +85,10 @@ def pair_input(
 ) -> PairInput:
     if isinstance(sets, Sequence):
         sets = stack(sets)
-    descriptors, place = locate(getattr(sets, "descriptors", sets), "sets")
+    descriptors, place = descriptor_bytes(sets, "sets")
     if descriptors.ndim != 3 or descriptors.shape[2] != DESCRIPTOR_BYTES:
         shape = tuple(descriptors.shape)
         raise ValueError(f"sets has descriptors of shape {shape}; it must be (sets, n, 128)")
-    if dtype_name(descriptors.dtype) != "uint8":
-        raise TypeError(f"sets has descriptors of type {descriptors.dtype}; it must be uint8")
     require_on(device, place)
     size, capacity, _ = descriptors.shape
     keypoints = counts = None

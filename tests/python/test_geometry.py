@@ -57,6 +57,20 @@ def test_the_verdict_follows_what_is_known(device, deep_points):
     assert (outliers.verdict, outliers.fit, outliers.plane) == ("none", None, None)
 
 
+def test_float_descriptors_match_as_their_bytes_do(device, views):
+    matcher = cudasift.Matcher(device)
+    expected = matcher.match(*(cudasift.extract(view, device=device) for view in views[:2]))
+    a, b = (cudasift.extract(view, device=device, float_descriptors=True) for view in views[:2])
+    assert len(expected) > 100
+    np.testing.assert_array_equal(matcher.match(a, b).rows, expected.rows)
+    listed = cudasift.Matcher("cpu").match_pairs_async([a, b], [(0, 1)])
+    np.testing.assert_array_equal(listed[0].trim().rows, expected.rows)
+
+    a.descriptors[...] /= 512
+    with pytest.raises(ValueError, match="query has float descriptors that are not whole"):
+        matcher.match(a, b)
+
+
 def test_a_guide_gives_more_right_matches(device, graffiti):
     a, b = (cudasift.extract(image, device=device) for image in graffiti[:2])
 

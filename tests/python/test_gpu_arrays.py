@@ -212,7 +212,9 @@ def test_many_pairs_stay_on_the_gpu(library, graffiti):
     assert matches[1].trim().rows.tolist() == lone.rows.tolist()
     fit = verifier.verify(sets[1], sets[0], lone, camera=(800, 800, 400, 320)).fit
     assert fits[1].trim().matrix.tolist() == fit.matrix.tolist()
-    assert guided[1].trim().rows.tolist() == matcher.match(sets[1], sets[0], guide=fit).rows.tolist()
+    assert (
+        guided[1].trim().rows.tolist() == matcher.match(sets[1], sets[0], guide=fit).rows.tolist()
+    )
     assert mean_error(np.array(fits[0].verification().plane.tolist()), graffiti[2]) < 3
 
 
