@@ -1,7 +1,7 @@
 #include <cudasift/pairs.hpp>
 
 #include "base/rows.hpp"
-#include "extract/upload.hpp"
+#include "extract/views.hpp"
 #include "runtime/copy.hpp"
 #include "runtime/headed_buffer.hpp"
 
