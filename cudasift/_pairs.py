@@ -114,7 +114,7 @@ def packed_counts(counts: Array, size: int, place: Place) -> Array:
 
 
 def _keypoint_rows(sets: PaddedFeatures, shape: tuple[int, int], place: Place) -> Array:
-    """An array that begins where the library's keypoint structs do. An extractor's are not copied."""
+    """The keypoints as the library's structs. An extractor's are not copied."""
     keypoints, origin = locate(sets.keypoints, "sets")
     if tuple(keypoints.shape) != (*shape, OCTAVE_WORD):
         given = tuple(keypoints.shape)
