@@ -33,8 +33,11 @@ CUDASIFT_HD Standing standing_of(const Team& team, const Kind& model,
 
 /// The index below `count` with the best `standing(index)`, or -1 if none has a model.
 template <class StandingOf>
-CUDASIFT_HD int best_standing(int count, const StandingOf& standing) {
-  constexpr float kDoubt = 0.6F;  // Noise moves a closeness of N by about this times the root of N.
+CUDASIFT_HD int best_standing(Model kind, int count, const StandingOf& standing) {
+  constexpr float kNoise = 0.6F;  // It moves a closeness of N by about this times the root of N.
+  // A plane leaves a fundamental matrix's epipole free. Each rival then meets the noise along
+  // another direction, and the luckiest of them leads by more.
+  const float doubt = kind == Model::fundamental ? 2.5F * kNoise : kNoise;
   constexpr float kClearLead = 3;  // A model can bend to take in a few outliers.
   int closest = 0;
   for (int i = 1; i < count; ++i) {
@@ -42,7 +45,7 @@ CUDASIFT_HD int best_standing(int count, const StandingOf& standing) {
   }
   const Standing to_beat = standing(closest);
   if (to_beat.score == 0) return -1;
-  const float close_enough = to_beat.closeness - kDoubt * sqrtf(to_beat.closeness);
+  const float close_enough = to_beat.closeness - doubt * sqrtf(to_beat.closeness);
   int best = closest;
   float best_score = to_beat.score + kClearLead;
   for (int i = 0; i < count; ++i) {

@@ -72,13 +72,13 @@ CUDASIFT_HD Winner<Kind> run_heat(const Team& team, Model kind, const Heat& heat
 
 /// The heat with the best candidate that has support, or -1.
 template <class Team, class Kind>
-CUDASIFT_HD int choose_heat(const Team& team, const Kind& model, const FitOptions& options,
-                            const PairScratch& scratch) {
+CUDASIFT_HD int choose_heat(const Team& team, Model kind, const Kind& model,
+                            const FitOptions& options, const PairScratch& scratch) {
   // Enough to hold the least inliers of any model that RANSAC can find.
   const int judged = greater(kMostRanked, 64 * options.min_inliers);
   const Pairs pairs = scratch.gathered().first(judged);
   for (std::uint32_t refused = 0;;) {
-    const int best = best_standing(kHeats, [&](int heat) {
+    const int best = best_standing(kind, kHeats, [&](int heat) {
       return (refused >> heat & 1) != 0 ? Standing{} : candidate<Kind>(scratch, heat).standing;
     });
     if (best < 0) return best;
@@ -103,7 +103,7 @@ CUDASIFT_HD TwoViewModel finish(const Team& team, Model kind, const Corresponden
   none.status = scratch.scene.status;
   none.kind = kind;
 
-  if (const int heat = choose_heat(team, model, options, scratch); heat >= 0) {
+  if (const int heat = choose_heat(team, kind, model, options, scratch); heat >= 0) {
     const auto estimate =
         refine(team, model, candidate<Kind>(scratch, heat).refined, pairs, threshold, kLastSteps)
             .estimate;
