@@ -41,8 +41,8 @@ def stack(sets: Sequence[Features]) -> PaddedFeatures:
     for features in sets:
         place = common(place, locate(features.keypoints, "sets")[1])
     capacity = max((len(features) for features in sets), default=0)
-    memory = place.zeros((padded_bytes(len(sets), capacity),), "uint8")
-    batch = from_bytes(place, memory, (len(sets),), capacity)
+    memory = place.zeros((padded_bytes(len(sets), capacity, as_floats=False),), "uint8")
+    batch = from_bytes(place, memory, (len(sets),), capacity, as_floats=False)
     for i, features in enumerate(sets):
         rows = len(features)
         batch.keypoints[i, :rows] = place.packed(features.keypoints, "float32")
@@ -57,7 +57,7 @@ def camera_values(camera: Camera | None, name: str) -> tuple[float, ...]:
     """fx, fy, cx and cy, which are zeros for no camera."""
     if camera is None:
         return (0.0,) * 4
-    values = np.asarray(camera if isinstance(camera, Sequence) else to_numpy(camera), float)
+    values: Array = np.asarray(camera if isinstance(camera, Sequence) else to_numpy(camera), float)
     if values.shape == (3, 3):
         values = values[[0, 1, 0, 1], [0, 1, 2, 2]]
     if values.shape != (4,):
