@@ -10,8 +10,8 @@ else()
 endif()
 option(CUDASIFT_OPENCV "Build cudasift::opencv" ${opencv_found})
 
-# Collections need OpenCV, also in a folder that was configured before OpenCV was installed.
-if(CUDASIFT_BUILD_COLLECTIONS)
+# The program needs OpenCV, also in a folder that was configured before OpenCV was installed.
+if(CUDASIFT_BUILD_PROGRAM)
   set(CUDASIFT_OPENCV ON)
 endif()
 if(CUDASIFT_OPENCV)

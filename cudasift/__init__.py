@@ -6,6 +6,7 @@ import pkgutil
 __path__ = pkgutil.extend_path(__path__, __name__)
 
 from . import _core
+from ._collections import FolderSummary, Pair, Scene, colmap, extract_folder, pairs
 from ._core import CudaError, DeviceUnavailable, Status, built_with_cuda, image_formats
 from ._dispatcher import DeviceReport, Dispatcher, Future
 from ._estimator import Estimator, HomographyEstimator, Verifier
@@ -30,6 +31,7 @@ __all__ = [
     "Extractor",
     "Features",
     "Fit",
+    "FolderSummary",
     "Future",
     "Homography",
     "HomographyEstimator",
@@ -40,18 +42,23 @@ __all__ = [
     "PaddedFit",
     "PaddedHomography",
     "PaddedMatches",
+    "Pair",
+    "Scene",
     "Status",
     "Verification",
     "Verifier",
     "built_with_cuda",
+    "colmap",
     "count_pages",
     "cuda_devices",
     "extract",
+    "extract_folder",
     "fit",
     "free_memory",
     "homography",
     "image_formats",
     "match",
+    "pairs",
     "read_image",
     "stack",
     "verify",

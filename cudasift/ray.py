@@ -1,14 +1,17 @@
-"""Extracts a folder or a bucket of images on a Ray cluster. Needs cudasift[ray].
+"""Does the jobs on a folder on a Ray cluster. Needs cudasift[ray].
 
 python -m cudasift.ray s3://bucket/images -o s3://bucket/features
+python -m cudasift.ray photos --colmap scene.db
 """
 
 from __future__ import annotations
 
 import argparse
+import contextlib
 import math
 import os
 import sys
+import warnings
 from concurrent.futures import ThreadPoolExecutor
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
@@ -16,16 +19,16 @@ import ray
 import ray.data
 
 from . import _core
+from ._collections import Location, Progress, Scene, SceneOptions, run_job, scene_options
 from ._dispatcher import Dispatcher
 from ._options import SiftOptions, filled
+from ._ray_cluster import RETRIES, Cluster
 from ._storage import Folder
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
 _IMAGES_PER_CORE_AND_TASK = 8
-# A file that crashes its decoder would otherwise be tried for ever.
-_RETRIES = 5
 
 
 class Summary(NamedTuple):
@@ -95,8 +98,6 @@ def extract_folder(
     names = folders[0].list_images()
     if not names:
         raise ValueError(f"{source}: the folder holds no images")
-    if not ray.is_initialized():
-        ray.init(address="auto")
     device, actors, cores = _plan_actors(device)
 
     tasks = math.ceil(len(names) / (_IMAGES_PER_CORE_AND_TASK * cores))
@@ -109,7 +110,7 @@ def extract_folder(
         batch_size=None,
         num_cpus=cores,
         num_gpus=int(device == "cuda"),
-        max_task_retries=_RETRIES,
+        max_task_retries=RETRIES,
     )
     summary = Summary({}, {})
     for row in sorted(rows.take_all(), key=lambda row: str(row["name"])):
@@ -120,10 +121,29 @@ def extract_folder(
     return summary
 
 
+def colmap(
+    folder: Location,
+    database: Location,
+    *,
+    progress: Progress | None = None,
+    **options: Unpack[SceneOptions],
+) -> Scene:
+    """As `cudasift.colmap`, with every stage done on the cluster.
+
+    Only this machine needs the folder and the database. `device` is "auto", "cuda" or "cpu".
+    """
+    device, actors, cores = _plan_actors(str(options.pop("device", "auto")))
+    chosen = scene_options(database, options)
+    with contextlib.closing(Cluster(chosen.extraction, device, actors, cores)) as cluster:
+        return run_job(folder, database, chosen, progress, cluster)
+
+
 def _plan_actors(device: str) -> tuple[Literal["cuda", "cpu"], int, int]:
     """The kind of device, the number of actors, and the cores of each."""
     if device not in ("auto", "cuda", "cpu"):
         raise ValueError(f"device is {device!r}; it must be 'auto', 'cuda' or 'cpu'")
+    if not ray.is_initialized():
+        ray.init(address="auto")
     nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
     with_gpus = [node for node in nodes if node.get("GPU", 0) >= 1]
     if device == "cuda" and not with_gpus:
@@ -134,28 +154,50 @@ def _plan_actors(device: str) -> tuple[Literal["cuda", "cpu"], int, int]:
     return "cuda", int(sum(node["GPU"] for node in with_gpus)), max(int(cores), 1)
 
 
+def _run_extraction(**arguments: Any) -> list[str]:
+    summary = extract_folder(**arguments)
+    print(f"{len(summary.features)} of {len(summary.features) + len(summary.errors)} done")
+    return [f"{name}: {cause}" for name, cause in summary.errors.items()]
+
+
+def _run_colmap(source: str, database: str, **options: Any) -> list[str]:
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", RuntimeWarning)  # They are printed as errors.
+        scene = colmap(source, database, **options)
+    print(f"{scene.features} features and {len(scene.pairs)} verified pairs")
+    for name in (group[0] for group in scene.groups if len(group) == 1):
+        print(f"{name} is connected to nothing")
+    return scene.errors
+
+
 def main(arguments: list[str] | None = None) -> int:
     parser = argparse.ArgumentParser(
         prog="python -m cudasift.ray",
-        description="Extract a folder or a bucket on a running Ray cluster.",
+        description="Extract a folder or a bucket, or write a COLMAP database, on a Ray cluster.",
         argument_default=argparse.SUPPRESS,
     )
-    parser.add_argument("source", help="a folder, or a URI such as s3://bucket/images")
-    parser.add_argument("-o", "--output", required=True, help="the same, for the results")
+    parser.add_argument("source", help="a folder, or for -o a URI such as s3://bucket/images")
+    job = parser.add_mutually_exclusive_group(required=True)
+    job.add_argument("-o", "--output", help="the same, for feature files")
+    job.add_argument("--colmap", dest="database", help="a new database, or one to go on with")
     parser.add_argument("--device", choices=["auto", "cuda", "cpu"])
     parser.add_argument("--max-features", type=int, help="keep this many an image")
     parser.add_argument("--root-sift", action="store_true", help="RootSIFT descriptors")
     parser.add_argument("--white-level", type=float, help="by default from deep pixels' range")
     parser.add_argument("--black-level", type=float, help="the same")
+    parser.add_argument("--mask", dest="masks", help="with --colmap: a file, or a folder of them")
+    parser.add_argument("--pairs", help="with --colmap: as for `cudasift colmap`")
+    parser.add_argument("--neighbours", type=int, help="the same")
+    given = vars(parser.parse_args(arguments))
+    if "output" in given and given.keys() & {"masks", "pairs", "neighbours"}:
+        parser.error("--mask, --pairs and --neighbours need --colmap")
     try:
-        summary = extract_folder(**vars(parser.parse_args(arguments)))
+        errors = _run_extraction(**given) if "output" in given else _run_colmap(**given)
     except (OSError, RuntimeError, ValueError) as error:
-        print(f"cudasift: {error}", file=sys.stderr)
-        return 1
-    for name, cause in summary.errors.items():
-        print(f"cudasift: {name}: {cause}", file=sys.stderr)
-    print(f"{len(summary.features)} of {len(summary.features) + len(summary.errors)} done")
-    return 1 if summary.errors else 0
+        errors = [str(error)]
+    for message in errors:
+        print(f"cudasift: {message}", file=sys.stderr)
+    return 1 if errors else 0
 
 
 if __name__ == "__main__":

@@ -28,8 +28,9 @@ PairPool::PairPool(const PairRules& rules, const PairDevices& devices, ImageSour
                   [this](int worker) { return is_alive(worker); }}) {}
 
 int PairPool::tile_side() const {
-  return devices_.cluster != nullptr ? devices_.cluster->tile_side(rules_)
-                                     : PairWorker::tile_side(rules_, devices_.devices.front());
+  return devices_.cluster != nullptr
+             ? devices_.cluster->tile_side(rules_)
+             : PairWorker::tile_side(rules_, devices_.devices.front().is_cuda());
 }
 
 void PairPool::start(int worker) {

@@ -14,13 +14,13 @@ constexpr int kRowsAtOnce = 1 << 21;
 
 }  // namespace
 
-int PairWorker::tile_side(const PairRules& rules, Device device) {
+int PairWorker::tile_side(const PairRules& rules, bool is_gpu) {
   constexpr int kRowsAlongAGpuTile = 1 << 19;
   constexpr int kRowsAlongACpuTile = 1 << 14;
   constexpr int kMostToVerify = 32;
   constexpr int kMostToCount = 256;
-  if (!device.is_cuda() && rules.fitting) return 2;
-  return std::clamp((device.is_cuda() ? kRowsAlongAGpuTile : kRowsAlongACpuTile) / rules.rows, 1,
+  if (!is_gpu && rules.fitting) return 2;
+  return std::clamp((is_gpu ? kRowsAlongAGpuTile : kRowsAlongACpuTile) / rules.rows, 1,
                     rules.fitting ? kMostToVerify : kMostToCount);
 }
 

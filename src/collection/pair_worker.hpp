@@ -14,7 +14,7 @@ class PairWorker {
   /// While one lane of a GPU reads or writes the store, the others keep the card busy.
   static int useful_threads(Device device) { return device.is_cuda() ? 3 : 1; }
   /// A tile of this side takes a device a few tenths of a second at most.
-  static int tile_side(const PairRules& rules, Device device);
+  static int tile_side(const PairRules& rules, bool is_gpu);
 
   /// Stays within `memory_limit` or, for 0, a quarter of the device's memory shared by `namesakes`.
   PairWorker(const PairRules& rules, Device device, std::size_t memory_limit, int namesakes = 1);

@@ -16,6 +16,11 @@ nanobind_add_module(_core NB_SUPPRESS_WARNINGS
 )
 target_include_directories(_core PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(_core PRIVATE cudasift::files)
+if(CUDASIFT_BUILD_COLLECTIONS)
+  target_sources(_core PRIVATE cluster.cpp collections.cpp)
+  target_link_libraries(_core PRIVATE cudasift::collections)
+  target_compile_definitions(_core PRIVATE CUDASIFT_HAS_COLLECTIONS)
+endif()
 # PyTorch and CuPy bring a CUDA runtime of their own, which ours must neither replace nor call.
 target_link_options(_core PRIVATE LINKER:--exclude-libs,ALL)
 # A Python process may have loaded an older C++ runtime than this compiler needs.

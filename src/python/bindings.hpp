@@ -20,6 +20,7 @@ namespace nb = nanobind;
 void bind_extractor(nb::module_& module);
 void bind_files(nb::module_& module);
 void bind_dispatcher(nb::module_& module);
+void bind_collections(nb::module_& module);
 void bind_matching(nb::module_& module);
 void bind_fitting(nb::module_& module);
 

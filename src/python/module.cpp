@@ -75,4 +75,7 @@ NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param)
   bind_dispatcher(module);
   bind_matching(module);
   bind_fitting(module);
+#ifdef CUDASIFT_HAS_COLLECTIONS
+  bind_collections(module);
+#endif
 }

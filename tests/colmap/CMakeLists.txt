@@ -1,6 +1,8 @@
 cudasift_add_tests(colmap_tests SOURCES
   command_test.cpp
+  pairs_command_test.cpp
   pairs_test.cpp
+  pool_test.cpp
   project.cpp
   real_colmap_test.cpp
 )

@@ -6,6 +6,8 @@
 #include <gmock/gmock.h>
 #include <opencv2/core.hpp>
 
+#include "collection/similarity.hpp"
+#include "collection/tiles.hpp"
 #include "io/file_error.hpp"
 #include "support/assertions.hpp"
 #include "support/program.hpp"
@@ -16,10 +18,60 @@ namespace {
 using collection::ImagePairs;
 using Positions = std::vector<std::optional<GpsPosition>>;
 
-TEST(Pairs, AreAllOrThoseInSequence) {
-  EXPECT_EQ(collection::all_pairs(1), ImagePairs());
-  EXPECT_EQ(collection::all_pairs(3), (ImagePairs{{0, 1}, {0, 2}, {1, 2}}));
+TEST(Pairs, InSequenceAreEachImageAndTheNext) {
   EXPECT_EQ(collection::sequence_pairs(4, 2), (ImagePairs{{0, 1}, {0, 2}, {1, 2}, {1, 3}, {2, 3}}));
+}
+
+ImagePairs pairs_in(std::generator<collection::Tile> tiles, int side) {
+  ImagePairs pairs;
+  for (const collection::Tile& tile : tiles) {
+    EXPECT_LE(std::ssize(tile.images), 2 * side);
+    EXPECT_THAT(std::ssize(tile.pairs), testing::AllOf(testing::Ge(1), testing::Le(side * side)));
+    for (const auto& [a, b] : tile.pairs) pairs.emplace_back(tile.images.at(a), tile.images.at(b));
+  }
+  std::ranges::sort(pairs);
+  return pairs;
+}
+
+TEST(Pairs, TilesHoldEachPairOnce) {
+  cv::RNG random(1);
+  for (int trial = 0; trial < 300; ++trial) {
+    const collection::Band band{random.uniform(0, 40), random.uniform(0, 50)};
+    const int side = random.uniform(1, 12);
+    SCOPED_TRACE(testing::Message() << band.count << ' ' << band.neighbours << ' ' << side);
+    ImagePairs pairs = collection::sequence_pairs(band.count, band.neighbours);
+    EXPECT_EQ(band.size(), pairs.size());
+    EXPECT_EQ(pairs_in(tiles_of(band, side), side), pairs);
+    std::erase_if(pairs, [&](auto /*pair*/) { return random.uniform(0, 3) > 0; });
+    EXPECT_EQ(
+        pairs_in(collection::tiles_of(collection::by_neighbourhood(pairs, band.count), side), side),
+        pairs);
+  }
+}
+
+TEST(Pairs, AllOfAMillionImagesBeginAtOnce) {
+  const collection::Band all{1'000'000, 1'000'000};
+  EXPECT_EQ(all.size(), 499'999'500'000U);
+  EXPECT_EQ((*tiles_of(all, 32).begin()).pairs.size(), 32U * 31 / 2);
+}
+
+TEST(Pairs, BySimilarityAreEachImagesBestWhateverTheOrder) {
+  const auto best = [](bool is_reversed, int passed_over, int least) {
+    collection::Tile tile{{0, 1, 2, 3, 4},
+                          {{0, 1}, {0, 2}, {0, 4}, {1, 2}, {1, 3}, {2, 3}, {3, 4}}};
+    collection::TileResult result{{9, 5, 20, 5, 5, 0, 0}, {}};
+    if (is_reversed) {
+      std::ranges::reverse(tile.pairs);
+      std::ranges::reverse(result.match_counts);
+    }
+    collection::Likeness likeness(5, 1, passed_over, least);
+    likeness.add(tile, result);
+    return likeness.pairs();
+  };
+  for (const bool is_reversed : {false, true}) {
+    EXPECT_EQ(best(is_reversed, 0, 0), (ImagePairs{{0, 1}, {0, 4}, {1, 2}, {1, 3}}));
+    EXPECT_EQ(best(is_reversed, 1, 6), (ImagePairs{{0, 4}}));
+  }
 }
 
 TEST(Pairs, ByGpsAreTheNearestEvenAcrossTheDateLine) {

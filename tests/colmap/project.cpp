@@ -148,7 +148,9 @@ std::vector<std::string> Project::contents() const {
       "SELECT image_id || name || camera_id FROM images UNION ALL "
       "SELECT image_id || hex(data) FROM keypoints UNION ALL "
       "SELECT image_id || hex(data) FROM descriptors UNION ALL "
-      "SELECT pair_id || hex(data) FROM matches ORDER BY 1");
+      "SELECT pair_id || hex(data) FROM matches UNION ALL "
+      "SELECT pair_id || hex(data) || config || hex(F) || hex(E) || hex(H) FROM "
+      "two_view_geometries ORDER BY 1");
 }
 
 }  // namespace cudasift::test

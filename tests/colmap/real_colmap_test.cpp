@@ -28,7 +28,7 @@ class RealColmapOnCpu : public testing::Test, protected Project {
     const Outcome ours = run(arguments);
     ASSERT_EQ(ours.status, 0) << ours.err;
     texts("DELETE FROM descriptors");
-    const Outcome theirs = run_command({"sh", "-ec", ours.out.substr(ours.out.find("\ncolmap "))});
+    const Outcome theirs = run_command({"sh", "-ec", ours.out.substr(ours.out.find("\nmkdir "))});
     ASSERT_EQ(theirs.status, 0) << theirs.err;
     analysis_ = run_command({"colmap", "model_analyzer", "--path", folder / "it's a-sparse/0"}).err;
   }
@@ -43,7 +43,7 @@ class RealColmapOnCpu : public testing::Test, protected Project {
 
 TEST_F(RealColmapOnCpu, SlowReconstructsFromAllPairs) {
   add_views(4, "day 1/\"café\" ");
-  reconstruct({"--max-features=600"});
+  reconstruct({"--max-features=600", "--share-cameras=all"});
   EXPECT_EQ(analysed("Registered images"), 4);
   EXPECT_GT(analysed("Points"), 300);
   EXPECT_LT(analysed("Mean reprojection error"), 0.3);
@@ -53,16 +53,40 @@ TEST_F(RealColmapOnCpu, SlowReconstructsFromSomePairsWhateverTheNames) {
   add_views(3, "a/");
   add("b/3 x.jpg", jpeg(room_view(3)));
   add("b/4 x.jpg", jpeg(room_view(4)));
-  reconstruct({"--max-features=600", "--pairs=sequence", "--neighbours=2"});
+  reconstruct({"--max-features=600", "--pairs=sequence", "--neighbours=2", "--no-loops",
+               "--share-cameras=all"});
   EXPECT_EQ(number("SELECT count(*) FROM matches"), 7);
   EXPECT_EQ(number("SELECT count(*) FROM two_view_geometries WHERE rows > 100"), 7);
   EXPECT_EQ(analysed("Registered images"), 5);
   EXPECT_LT(analysed("Mean reprojection error"), 0.3);
 }
 
+TEST_F(RealColmapOnCpu, SlowGoesOnWithADatabaseThatColmapMadeAndAddedTo) {
+  const auto colmap = [&](std::vector<std::string> arguments) {
+    arguments.insert(arguments.begin(), "colmap");
+    arguments.insert(arguments.end(), {"--database_path", database});
+    ASSERT_EQ(run_command(arguments).status, 0);
+  };
+  colmap({"database_creator"});
+  const Tags tags{"A", 0, 43, 0, 0, {{47, 8, 400}}};
+  for (const int step : {0, 2}) add(std::to_string(step) + ".jpg", jpeg(room_view(step), tags));
+  ASSERT_EQ(run().status, 0);
+  for (const int step : {1, 3}) add(std::to_string(step) + ".jpg", jpeg(room_view(step), tags));
+  colmap({"feature_extractor", "--image_path", images, "--SiftExtraction.use_gpu", "0"});
+  const std::vector<std::string> before = contents();
+
+  add("4.jpg", jpeg(room_view(4), tags));
+  ASSERT_EQ(run().status, 0);
+  EXPECT_THAT(contents(), testing::IsSupersetOf(before));
+  // Image 1 has our descriptors, and image 3 COLMAP's.
+  EXPECT_GT(number("SELECT rows FROM two_view_geometries WHERE pair_id = 2147483647 + 3"), 300);
+  reconstruct({});
+  EXPECT_EQ(analysed("Registered images"), 5);
+}
+
 TEST_F(RealColmapOnCpu, SlowFindsTheSameImagesAndScenePoints) {
   add("day 1/l'été \"6\".jpg", jpeg(photograph(), {"A", 6, 0, 8, 500, {{-33.875, 151.25, 40}}}));
-  ASSERT_EQ(run().status, 0);
+  ASSERT_EQ(run({"--pairs=none"}).status, 0);
   const auto facts = [&] {
     return texts(
         "SELECT name || ' ' || model || ' ' || width || ' ' || height || ' ' || "
@@ -113,7 +137,7 @@ TEST_F(RealColmapOnCpu, SlowFindsTheSameImagesAndScenePoints) {
 TEST_F(RealColmapOnCpu, SlowReconstructsTheFountainAsWellAsFromItsOwnFeatures) {
   if (!has_data_folder()) GTEST_SKIP() << "CUDASIFT_DATA is not set";
   images = data_file("fountain");
-  reconstruct({});
+  reconstruct({"--share-cameras=all"});
   EXPECT_LE(number("SELECT max(rows) FROM keypoints"), 13'000);
   EXPECT_EQ(analysed("Registered images"), 11);
   EXPECT_GE(analysed("Points"), 14'036);

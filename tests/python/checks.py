@@ -1,5 +1,7 @@
+import contextlib
 import importlib
 import os
+import sqlite3
 
 import cv2
 import numpy as np
@@ -31,3 +33,9 @@ def mean_error(b_from_a, truth):
     points = np.array([[[200.0, 150], [600, 150], [600, 500], [200, 500]]])
     ours, true = (cv2.perspectiveTransform(points, matrix) for matrix in (b_from_a, truth))
     return np.linalg.norm(ours - true, axis=2).mean()
+
+
+def database_rows(path):
+    tables = ("cameras", "images", "keypoints", "descriptors", "matches", "two_view_geometries")
+    with contextlib.closing(sqlite3.connect(path)) as database:
+        return {table: database.execute(f"SELECT * FROM {table}").fetchall() for table in tables}

@@ -47,6 +47,18 @@ def image(graffiti):
 
 
 @pytest.fixture
+def scenes(graffiti, tmp_path):
+    """A folder with three views of one thing, two of another, and one of a third."""
+    wall, folder = graffiti[0], tmp_path / "photos"
+    (folder / "é").mkdir(parents=True)
+    views = {f"é/{n}.png": wall[10 * n : 10 * n + 260, :340] for n in range(3)}
+    views |= {f"{9 + n}.png": wall[340:, 400 + 20 * n : 740 + 20 * n] for n in range(2)}
+    for name, pixels in (views | {"lone.png": wall[:300, 440:]}).items():
+        cv2.imwrite(str(folder / name), pixels)
+    return folder
+
+
+@pytest.fixture
 def program():
     """Runs the C++ program."""
     path = os.environ.get("CUDASIFT_PROGRAM") or pytest.skip("needs CUDASIFT_PROGRAM")

@@ -10,6 +10,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 import pytest
+from checks import database_rows
 
 import cudasift
 
@@ -44,11 +45,9 @@ def cluster():
             nodes.shutdown()
 
 
-def live_workers(ray):
+def live_workers(ray, kind="_Worker"):
     actors = ray._private.state.actors().values()
-    return [
-        each for each in actors if each["State"] == "ALIVE" and "_Worker" in each["ActorClassName"]
-    ]
+    return [each for each in actors if each["State"] == "ALIVE" and kind in each["ActorClassName"]]
 
 
 def test_every_image_is_done_though_a_worker_is_killed(cluster, graffiti, tmp_path):
@@ -121,3 +120,35 @@ def test_files_are_done_or_refused_as_by_the_program(image, program, tmp_path, c
 
     assert main([str(source), "-o", str(tmp_path / "ray"), "--device=cuda"]) == 1
     assert "no GPU" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("stage", ["extraction", "matching"])
+def test_a_database_is_that_of_one_machine_though_a_worker_is_killed(
+    cluster, graffiti, tmp_path, stage
+):
+    from cudasift.ray import colmap
+
+    source, masks = tmp_path / "in", tmp_path / "masks"
+    source.mkdir()
+    masks.mkdir()
+    for n in range(40):
+        cv2.imwrite(str(source / f"{n}.png"), graffiti[0][5 * n : 5 * n + 400, :600])
+        cv2.imwrite(str(masks / f"{n}.png.png"), np.tri(400, 600, 200 + n, np.uint8))
+    (source / "bad.png").write_bytes((source / "0.png").read_bytes()[:5000])
+    cv2.imwrite(str(masks / "bad.png.png"), np.ones((400, 600), np.uint8))
+    options = {"masks": masks, "pairs": "similar", "neighbours": 20, "max_features": 1500}
+    killed = []
+
+    def kill_one(present, done, total):
+        if present == stage and 0 < done < total and not killed:
+            killed.extend(live_workers(cluster, "_SceneWorker"))
+            os.kill(killed[0]["Pid"], signal.SIGKILL)
+
+    with pytest.warns(RuntimeWarning, match="bad.png"):
+        scene = colmap(source, tmp_path / "ray.db", progress=kill_one, **options)
+    with pytest.warns(RuntimeWarning, match="bad.png"):
+        expected = cudasift.colmap(source, tmp_path / "local.db", device="cpu", **options)
+    assert killed
+    assert scene == expected
+    assert len(scene.groups) == 1
+    assert database_rows(tmp_path / "ray.db") == database_rows(tmp_path / "local.db")
