@@ -164,7 +164,7 @@ void bench(const BenchArguments& arguments) {
                 return Json{{"batches", measure_batches(setup, image)}};
               }));
   }
-  if (arguments.stages.count("collection") > 0) {
+  if (arguments.stages.contains("collection")) {
     add_table("collection", "Every pair", print_collection,
               measure_collection(setup, arguments.images));
   }

@@ -60,13 +60,19 @@ class CUDASIFT_API DeviceFits {
 };
 
 /// The same for one pair.
-class CUDASIFT_API DeviceFit : public DeviceFits {
+class CUDASIFT_API DeviceFit {
  public:
   DeviceFit(int capacity, Device device, Memory memory = Memory::device)
-      : DeviceFits(1, capacity, device, memory) {}
+      : fits_(1, capacity, device, memory) {}
+
+  FitView view() const noexcept { return fits_; }
+  operator FitView() const noexcept { return fits_; }
 
   /// Empty where there is no model.
   std::optional<Fit> download(Stream stream = nullptr) const;
+
+ private:
+  DeviceFits fits_;
 };
 
 /// Fits one kind of model to matches by seeded RANSAC, and refines it on its inliers. A match's

@@ -2,6 +2,7 @@
 
 #include <climits>
 #include <cmath>
+#include <numbers>
 
 #include <SQLiteCpp/Statement.h>
 #include <sqlite3.h>
@@ -57,7 +58,8 @@ std::vector<ColmapKeypoint> to_colmap(const std::vector<Keypoint>& keypoints) {
   std::vector<ColmapKeypoint> rows;
   rows.reserve(keypoints.size());
   for (const Keypoint& k : keypoints) {
-    rows.push_back({k.x + 0.5F, k.y + 0.5F, k.size / 2, k.angle * static_cast<float>(M_PI / 180)});
+    rows.push_back(
+        {k.x + 0.5F, k.y + 0.5F, k.size / 2, k.angle * static_cast<float>(std::numbers::pi / 180)});
   }
   return rows;
 }

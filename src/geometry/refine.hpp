@@ -27,7 +27,7 @@ CUDASIFT_HD Refined<typename Kind::Estimate> refine(const Team& team, const Kind
   // but then the parts of an image that a lens has bent a little would count for too little.
   constexpr float kTail = 6;
   const float least_variance = 1e-4F * threshold * threshold;  // For exact points.
-  using Step = typename Kind::Step;
+  using Step = Kind::Step;
   constexpr int kTerms = Step::kTerms;
 
   for (int i = 0; i < steps; ++i) {

@@ -27,7 +27,7 @@ CUDASIFT_HD Scored<typename Kind::Estimate> try_sample(const Member& member, con
   // true solution from its others, and a clean sample from the rest of the team's.
   constexpr int kGlance = 48;
   constexpr int kLook = 256;
-  using Estimate = typename Kind::Estimate;
+  using Estimate = Kind::Estimate;
   // Kept until all are known, so that the lanes of a warp score theirs at the same time.
   Estimate solutions[Kind::kMostSolutions];
   int count = 0;

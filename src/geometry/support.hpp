@@ -11,7 +11,7 @@ namespace cudasift::geometry {
 template <class Kind>
 struct InlierTest {
   Kind model;
-  typename Kind::Estimate estimate;
+  Kind::Estimate estimate;
   float threshold;
 
   CUDASIFT_HD bool operator()(const Pair& pair) const {

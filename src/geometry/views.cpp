@@ -88,7 +88,7 @@ std::vector<Fit> DeviceFits::download(Stream stream) const {
 }
 
 std::optional<Fit> DeviceFit::download(Stream stream) const {
-  Fit fit = std::move(DeviceFits::download(stream).front());
+  Fit fit = std::move(fits_.download(stream).front());
   return fit.found() ? std::optional(std::move(fit)) : std::nullopt;
 }
 

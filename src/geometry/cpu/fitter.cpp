@@ -22,7 +22,7 @@ class CpuFitter final : public Fitter {
   void fit(const Load& load, Model kind, const FitOptions& options, const Scratch& scratch,
            const FitView& output, Stream /*stream*/) override {
     with_kind(kind, [&](auto tag) {
-      using Kind = typename decltype(tag)::Type;
+      using Kind = decltype(tag)::Type;
       for_each_team(load.pairs.size * kHeats, [&](const ThreadTeam& team, int index) {
         const PairScratch own(scratch, index / kHeats);
         const Heat heat{index % kHeats, options};

@@ -71,9 +71,9 @@ class CpuSearcher final : public Searcher {
   }
 
  private:
-  using Word = typename Products::Word;
-  using Vector = typename Products::Vector;
-  using Integers = typename Products::Integers;
+  using Word = Products::Word;
+  using Vector = Products::Vector;
+  using Integers = Products::Integers;
   using Keys = SmallestTwo<Integers>;
   static constexpr int kWidth = Products::kWidth;
   static constexpr int kQueries = Products::kQueries;
