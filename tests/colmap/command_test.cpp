@@ -351,10 +351,11 @@ TEST_F(ColmapOnCpu, SlowGoesOnAfterAnyInterruption) {
   };
   expect_to_finish();
 
-  // The shell becomes the program, and is sent the signal once the database holds some images.
+  // The shell becomes the program, and is sent the signal once the database holds some images. Its
+  // empty tables alone take most of a megabyte.
   const char* interrupt = R"sh(
     database=$1 signal=$2; shift 2
-    written() { find "$database" -size +600k 2>/dev/null; }
+    written() { find "$database" -size +1500k 2>/dev/null; }
     (until [ -n "$(written)" ]; do kill -0 $$ || exit; sleep 0.005; done; kill -s "$signal" $$) &
     exec env --default-signal=INT "$@")sh";
   for (const auto& [name, signal] : {std::pair("KILL", SIGKILL), {"INT", SIGINT}}) {
