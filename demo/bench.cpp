@@ -132,7 +132,7 @@ void bench(const BenchArguments& arguments) {
               {"opencv", setup.with_opencv ? Json(CV_VERSION) : Json()}};
 
   const auto wants = [&](const char* stage) {
-    return arguments.stages.empty() || arguments.stages.count(stage) > 0;
+    return arguments.stages.empty() || arguments.stages.contains(stage);
   };
   const auto add_table = [&](const char* key, const char* title, auto print, const Json& rows) {
     report[key] = rows;
@@ -158,7 +158,7 @@ void bench(const BenchArguments& arguments) {
         measure_images(arguments, [&](const Sample& image) { return measure_pair(setup, image); });
     add_table("pairs", "Whole pairs", print_pairs, rows);
   }
-  if (arguments.stages.count("batches") > 0) {
+  if (arguments.stages.contains("batches")) {
     add_table("batches", "Batches", print_batches,
               measure_images(arguments, [&](const Sample& image) {
                 return Json{{"batches", measure_batches(setup, image)}};
@@ -168,8 +168,8 @@ void bench(const BenchArguments& arguments) {
     add_table("collection", "Every pair", print_collection,
               measure_collection(setup, arguments.images));
   }
-  if (arguments.stages.count("throughput") > 0) bench_throughput(arguments, setup, report);
-  if (arguments.stages.count("decoding") > 0) bench_decoding(arguments, threads, report);
+  if (arguments.stages.contains("throughput")) bench_throughput(arguments, setup, report);
+  if (arguments.stages.contains("decoding")) bench_decoding(arguments, threads, report);
   if (arguments.json) std::puts(report.dump(2, ' ', false, Json::error_handler_t::replace).c_str());
 }
 

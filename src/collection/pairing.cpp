@@ -81,11 +81,8 @@ std::optional<Pairing::Choice> Pairing::choose_late(Store& store, const PairDevi
   if (rule == "similar")
     return Choice{rule, alike({count, options_.neighbours.value_or(30)}, store, devices)};
   if (rule == "sequence") {
-    // Unrelated sketches seldom have more than a few matches.
-    constexpr int kLeastForALoop = 6;
     const int neighbours = options_.neighbours.value_or(10);
-    ImagePairs pairs =
-        alike({count, (neighbours + 1) / 2, neighbours, kLeastForALoop}, store, devices);
+    ImagePairs pairs = alike({count, (neighbours + 1) / 2, neighbours}, store, devices);
     pairs.append_range(sequence_pairs(count, neighbours));
     return Choice{rule, std::move(pairs)};
   }

@@ -2,11 +2,14 @@
 
 #include <algorithm>
 #include <ranges>
+#include <unordered_map>
 
 namespace cudasift::collection {
 namespace {
 
 constexpr std::size_t kSketchRows = 256;
+// Unrelated sketches seldom have this many matches.
+constexpr int kSurelyAlike = 6;
 
 std::vector<Descriptor> largest(const Features& features) {
   std::vector rows(std::from_range, std::views::iota(std::size_t{0}, features.size()));
@@ -22,11 +25,10 @@ std::vector<Descriptor> largest(const Features& features) {
 }  // namespace
 
 PairRules sketch_rules(int images) {
-  return {
-      .matching = {.ratio = getenv("X_R") ? (float)atof(getenv("X_R")) : 0.8F, .symmetric = true},
-      .fitting = {},
-      .rows = kSketchRows,
-      .images = images};
+  return {.matching = {.ratio = 0.8F, .symmetric = true},
+          .fitting = {},
+          .rows = kSketchRows,
+          .images = images};
 }
 
 void SketchBook::add(int image, const Features& features) {
@@ -45,11 +47,8 @@ PairImage SketchBook::sketch(int image, const ImageSource& whole) {
   return {{std::vector<Keypoint>(sketches_[image]->size()), *sketches_[image]}, {}};
 }
 
-Likeness::Likeness(int images, int neighbours, int passed_over, int least_matches)
-    : neighbours_(neighbours),
-      passed_over_(passed_over),
-      least_matches_(least_matches),
-      best_(images) {}
+Likeness::Likeness(int images, int neighbours, std::optional<int> in_sequence)
+    : neighbours_(neighbours), in_sequence_(in_sequence), best_(images) {}
 
 void Likeness::offer(int image, const Candidate& candidate) {
   std::vector<Candidate>& best = best_[image];
@@ -68,16 +67,45 @@ void Likeness::add(const Tile& tile, const TileResult& result) {
     const int a = tile.images[pair.a];
     const int b = tile.images[pair.b];
     const int gap = std::abs(a - b);
-    if (gap <= passed_over_ || matches < least_matches_) continue;
+    if (in_sequence_ && (gap <= *in_sequence_ || matches < kSurelyAlike)) continue;
     offer(a, {matches, -gap, b});
     offer(b, {matches, -gap, a});
   }
 }
 
+// Images that overlap only a little share too few of their largest features to stand out. So the
+// places that the sure neighbours leave go first to those neighbours' own sure neighbours, each as
+// strong as the weaker of its two links.
+std::vector<Likeness::Candidate> Likeness::neighbours_of(int image) const {
+  const std::vector<Candidate>& best = best_[image];
+  if (in_sequence_ || best.size() < neighbours_) return best;
+  const auto is_sure = [](const Candidate& other) { return other.matches >= kSurelyAlike; };
+  const auto sure_of = [&](int one) { return best_[one] | std::views::filter(is_sure); };
+
+  std::vector chosen(std::from_range, sure_of(image));
+  std::unordered_map<int, int> strengths;
+  for (const Candidate& other : best) strengths[other.image] = other.matches;
+  for (const Candidate& between : chosen) {
+    for (const Candidate& other : sure_of(between.image)) {
+      int& strength = strengths[other.image];
+      strength = std::max(strength, std::min(between.matches, other.matches));
+    }
+  }
+  strengths.erase(image);
+  for (const Candidate& other : chosen) strengths.erase(other.image);
+
+  const auto sure_count = std::ssize(chosen);
+  for (const auto& [other, strength] : strengths)
+    chosen.push_back({strength, -std::abs(other - image), other});
+  std::ranges::sort(chosen | std::views::drop(sure_count), std::greater());
+  chosen.resize(neighbours_);
+  return chosen;
+}
+
 ImagePairs Likeness::pairs() const {
   ImagePairs pairs;
-  for (const auto& [image, best] : std::views::enumerate(best_)) {
-    for (const Candidate& other : best) pairs.emplace_back(image, other.image);
+  for (int image = 0; image < std::ssize(best_); ++image) {
+    for (const Candidate& other : neighbours_of(image)) pairs.emplace_back(image, other.image);
   }
   normalise(pairs);
   return pairs;

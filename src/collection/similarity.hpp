@@ -32,9 +32,9 @@ class SketchBook {
 /// may call it.
 class Likeness {
  public:
-  /// Images within `passed_over` of each other in the list do not count, nor pairs with fewer than
-  /// `least_matches`.
-  Likeness(int images, int neighbours, int passed_over = 0, int least_matches = 0);
+  /// With `in_sequence`, it looks for loops alone: images within that many places of each other do
+  /// not count, nor those that are not surely alike.
+  Likeness(int images, int neighbours, std::optional<int> in_sequence = {});
 
   void add(const Tile& tile, const TileResult& result);
   ImagePairs pairs() const;
@@ -50,10 +50,10 @@ class Likeness {
   };
 
   void offer(int image, const Candidate& candidate);
+  std::vector<Candidate> neighbours_of(int image) const;
 
   const std::size_t neighbours_;
-  const int passed_over_;
-  const int least_matches_;
+  const std::optional<int> in_sequence_;
   std::mutex mutex_;
   std::vector<std::vector<Candidate>> best_;  // Each is a heap, with its worst in front.
 };

@@ -56,7 +56,7 @@ TEST(Pairs, AllOfAMillionImagesBeginAtOnce) {
 }
 
 TEST(Pairs, BySimilarityAreEachImagesBestWhateverTheOrder) {
-  const auto best = [](bool is_reversed, int passed_over, int least) {
+  const auto best = [](bool is_reversed, std::optional<int> in_sequence) {
     collection::Tile tile{{0, 1, 2, 3, 4},
                           {{0, 1}, {0, 2}, {0, 4}, {1, 2}, {1, 3}, {2, 3}, {3, 4}}};
     collection::TileResult result{{9, 5, 20, 5, 5, 0, 0}, {}};
@@ -64,14 +64,29 @@ TEST(Pairs, BySimilarityAreEachImagesBestWhateverTheOrder) {
       std::ranges::reverse(tile.pairs);
       std::ranges::reverse(result.match_counts);
     }
-    collection::Likeness likeness(5, 1, passed_over, least);
+    collection::Likeness likeness(5, 1, in_sequence);
     likeness.add(tile, result);
     return likeness.pairs();
   };
   for (const bool is_reversed : {false, true}) {
-    EXPECT_EQ(best(is_reversed, 0, 0), (ImagePairs{{0, 1}, {0, 4}, {1, 2}, {1, 3}}));
-    EXPECT_EQ(best(is_reversed, 1, 6), (ImagePairs{{0, 4}}));
+    EXPECT_EQ(best(is_reversed, {}), (ImagePairs{{0, 1}, {0, 4}, {1, 2}, {1, 3}}));
+    EXPECT_EQ(best(is_reversed, 1), (ImagePairs{{0, 4}}));
   }
+}
+
+TEST(Pairs, BySimilarityPreferANeighboursNeighbourToNoiseButNotToAWeakLink) {
+  // 0 and 2 both overlap 1. The images from 3 on are a group of their own.
+  const auto pairs_of_0 = [](int matches_with_3) {
+    collection::Likeness likeness(6, 2);
+    likeness.add(
+        {{0, 1, 2, 3, 4, 5}, {{0, 1}, {1, 2}, {0, 2}, {0, 3}, {2, 4}, {3, 4}, {3, 5}, {4, 5}}},
+        {{80, 80, 1, matches_with_3, 9, 50, 50, 50}, {}});
+    ImagePairs pairs = likeness.pairs();
+    std::erase_if(pairs, [](const auto& pair) { return pair.first != 0; });
+    return pairs;
+  };
+  EXPECT_EQ(pairs_of_0(3), (ImagePairs{{0, 1}, {0, 2}}));
+  EXPECT_EQ(pairs_of_0(8), (ImagePairs{{0, 1}, {0, 3}}));
 }
 
 TEST(Pairs, ByGpsAreTheNearestEvenAcrossTheDateLine) {
