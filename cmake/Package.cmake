@@ -35,9 +35,24 @@ function(cudasift_make_public target name)
   endif()
 endfunction()
 
-# The headers, and the files that find_package reads.
+# A static build has no shared library beside it, so what it needs is not left to --static.
+function(cudasift_install_pkg_config)
+  set(folder ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig)
+  file(RELATIVE_PATH PREFIX_FROM_PKGCONFIG ${folder} ${CMAKE_INSTALL_PREFIX})
+  if(NOT BUILD_SHARED_LIBS)
+    set(STATIC_DEPENDENCIES -pthread)
+    if(CUDASIFT_CUDA)
+      string(APPEND STATIC_DEPENDENCIES " -L${CUDAToolkit_LIBRARY_DIR} -lcudart_static -ldl -lrt")
+    endif()
+  endif()
+  configure_file(${PROJECT_SOURCE_DIR}/cmake/cudasift.pc.in cudasift.pc @ONLY)
+  install(FILES ${PROJECT_BINARY_DIR}/cudasift.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+endfunction()
+
+# The headers, and the files that find_package and pkg-config read.
 function(cudasift_install_package)
   install(DIRECTORY ${PROJECT_SOURCE_DIR}/include/ TYPE INCLUDE)
+  cudasift_install_pkg_config()
   configure_package_config_file(${PROJECT_SOURCE_DIR}/cmake/cudasift-config.cmake.in
     cudasift-config.cmake INSTALL_DESTINATION ${CUDASIFT_PACKAGE_DIR})
   write_basic_package_version_file(cudasift-config-version.cmake COMPATIBILITY SameMinorVersion)
