@@ -9,9 +9,10 @@ from . import _core
 from ._collections import FolderSummary, Pair, Scene, colmap, extract_folder, pairs
 from ._core import CudaError, DeviceUnavailable, Status, built_with_cuda, image_formats
 from ._dispatcher import DeviceReport, Dispatcher, Future
+from ._drop_in import SIFT, SIFT_create
 from ._estimator import Estimator, HomographyEstimator, Verifier
 from ._extractor import Extractor
-from ._features import Features, PaddedFeatures
+from ._features import Features, PaddedFeatures, load
 from ._files import count_pages, read_image
 from ._fits import Fit, PaddedFit, Verification
 from ._functions import extract, fit, free_memory, homography, match, verify
@@ -23,6 +24,7 @@ PaddedHomography = PaddedFit
 
 __version__ = _core.version
 __all__ = [
+    "SIFT",
     "CudaError",
     "DeviceReport",
     "DeviceUnavailable",
@@ -43,6 +45,7 @@ __all__ = [
     "PaddedHomography",
     "PaddedMatches",
     "Pair",
+    "SIFT_create",
     "Scene",
     "Status",
     "Verification",
@@ -57,6 +60,7 @@ __all__ = [
     "free_memory",
     "homography",
     "image_formats",
+    "load",
     "match",
     "pairs",
     "read_image",

@@ -8,7 +8,7 @@ from concurrent import futures
 from typing import TYPE_CHECKING, NamedTuple
 
 from . import _core
-from ._features import Features, from_rows
+from ._features import Features, Size, from_rows
 from ._files import is_file, open_file
 from ._inputs import ImageOptions, frame, host_mask, levels
 from ._options import SiftOptions, filled, parse_device
@@ -34,8 +34,9 @@ class DeviceReport(NamedTuple):
 class Future:
     """The features of one submitted image, as NumPy arrays."""
 
-    def __init__(self, core: _core.Future) -> None:
+    def __init__(self, core: _core.Future, size: Size | None = None) -> None:
         self._core = core
+        self._size = size
 
     def done(self) -> bool:
         return self._core.wait(0)
@@ -46,7 +47,7 @@ class Future:
         while not self._core.wait(min(end - time.monotonic(), _SECONDS_BETWEEN_SIGNAL_CHECKS)):
             if time.monotonic() >= end:
                 raise futures.TimeoutError(f"the image was not done within {timeout} s")
-        return from_rows(HOST, *self._core.result())
+        return from_rows(HOST, *self._core.result(), self._size)
 
 
 class Dispatcher:
@@ -87,7 +88,9 @@ class Dispatcher:
             return Future(self._open().submit_file(file, page, *levels(options), *host_mask(mask)))
         inputs = frame(image, mask, options)
         stream = inputs.place.stream()
-        return Future(self._open().submit(inputs.image, inputs.mask, stream, inputs.arrays))
+        return Future(
+            self._open().submit(inputs.image, inputs.mask, stream, inputs.arrays), inputs.size
+        )
 
     def map(
         self,

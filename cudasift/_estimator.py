@@ -8,8 +8,9 @@ from ._core import MATCH_WORDS, MODEL_BYTES
 from ._features import Features, PaddedFeatures
 from ._fits import Fit, Model, PaddedFit, Verification
 from ._matcher import Matches, PaddedMatches, Rows, points_of, rows_view
-from ._options import FitOptions, filled, parse_device, require_on
+from ._options import FitOptions, filled, parse_device, require_on, unknown_option
 from ._pairs import Camera, FeatureSets, SetPairs, camera_values, packed_counts, pair_input
+from ._pickling import MadeFromArguments
 from ._places import Array, Place, common, dtype_name, locate, to_numpy
 
 if TYPE_CHECKING:
@@ -27,7 +28,7 @@ Pairs: TypeAlias = "Matches | PaddedMatches | Array"
 CAMERA_NAMES = ("camera", "camera_a", "camera_b")
 
 
-class _Fitting:
+class _Fitting(MadeFromArguments):
     """What an estimator and a verifier share."""
 
     _core: _core.Estimator | _core.Verifier
@@ -46,7 +47,7 @@ class _Fitting:
         self, a: Points, b: Points, matches: Pairs | None, cameras: Cameras, may_wait: bool
     ) -> PaddedFit:
         if unknown := cameras.keys() - CAMERA_NAMES:
-            raise TypeError(f"there is no option {min(unknown)!r}")
+            raise unknown_option(min(unknown), CAMERA_NAMES)
         first, second = points_of(a, "a"), points_of(b, "b")
         listed = None if matches is None else _matches(matches)
         place = common(common(first.place, second.place), (listed or first).place)

@@ -6,16 +6,25 @@ from typing import TYPE_CHECKING
 
 from . import _core
 from ._core import DESCRIPTOR_BYTES, KEYPOINT_WORDS, OCTAVE_WORD
-from ._features import Features, PaddedFeatures, from_bytes, from_rows, padded_bytes
+from ._features import (
+    Features,
+    PaddedFeatures,
+    Size,
+    as_features,
+    from_bytes,
+    from_rows,
+    padded_bytes,
+)
 from ._inputs import Frame, ImageOptions, frame, has_channels_first
 from ._options import SiftOptions, filled, parse_device, require_on
+from ._pickling import MadeFromArguments
 from ._places import HOST, Array, Place, common, locate, to_numpy
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
 
-class Extractor:
+class Extractor(MadeFromArguments):
     """Finds and describes SIFT features on one device: "auto", "cpu" or "cuda:N".
 
     An image is (height, width), or with `channels` has 3 or 4 of them, last or first. It may also
@@ -63,7 +72,8 @@ class Extractor:
         frames, views = _batch_views(images, masks, options)
         for inputs in frames:
             require_on("cpu", inputs.place)
-        return [self._from_host(*result) for result in self._core.extract_batch(views)]
+        results = zip(self._core.extract_batch(views), _sizes(frames, len(views)), strict=True)
+        return [self._from_host(*arrays, size) for arrays, size in results]
 
     def detect(
         self,
@@ -80,10 +90,10 @@ class Extractor:
         keypoints: Features | Array,
         **options: Unpack[ImageOptions],
     ) -> Array:
-        """Row i describes keypoint i. A matrix needs x, y, size and angle as its first columns."""
+        """Row i describes keypoint i. A matrix begins with the columns x, y, size and angle."""
         inputs = frame(image, None, options)
         view, place = inputs.image, inputs.place
-        rows = _keypoint_rows(keypoints, place)
+        rows = keypoint_rows(keypoints, place)
         if not place.on_gpu:
             described = self._core.describe(view, place.address(rows), len(rows))
             return described.astype(self._dtype, copy=False)
@@ -125,13 +135,15 @@ class Extractor:
         if _is_batch(images, options.get("channels")):
             frames, views = _batch_views(images, masks, options)
             place = functools.reduce(common, [inputs.place for inputs in frames])
-            batch: tuple[int, ...] = (len(views),)
+            size: Size | list[Size] = _sizes(frames, len(views))
         else:
             only = frame(images, masks, options)
-            frames, place, views, batch = [only], only.place, [(only.image, only.mask)], ()
+            frames, place, views, size = [only], only.place, [(only.image, only.mask)], only.size
         require_on(self.device, place)
         if capacity is None:
-            capacity = self._max_features or max(map(_default_capacity, frames))
+            capacity = self._max_features or max(
+                _core.default_capacity(*each.size) for each in frames
+            )
         if capacity < 1:
             raise ValueError(f"capacity is {capacity}; it must be 1 or more")
         # One allocation, cut up only once the work is on its way.
@@ -145,10 +157,10 @@ class Extractor:
             place.stream(),
             (frames, memory),
         )
-        return from_bytes(place, memory, batch, capacity, self._as_floats)
+        return from_bytes(place, memory, size, capacity, self._as_floats)
 
-    def _from_host(self, rows: Array, descriptors: Array) -> Features:
-        return from_rows(HOST, rows, descriptors.astype(self._dtype, copy=False))
+    def _from_host(self, rows: Array, descriptors: Array, size: Size) -> Features:
+        return from_rows(HOST, rows, descriptors.astype(self._dtype, copy=False), size)
 
     def _wait_for(self, inputs: Frame, described: bool) -> Features:
         place = inputs.place
@@ -156,7 +168,9 @@ class Extractor:
         if not place.on_gpu:
             rows, descriptors = self._core.extract(inputs.image, inputs.mask, described)
             return self._from_host(
-                rows, descriptors if described else place.empty((len(rows), 0), "uint8")
+                rows,
+                descriptors if described else place.empty((len(rows), 0), "uint8"),
+                inputs.size,
             )
 
         require_on(self.device, place)
@@ -165,7 +179,7 @@ class Extractor:
         def allocate(count: int) -> tuple[int, int]:
             rows = place.empty((count, KEYPOINT_WORDS), "float32")
             descriptors = place.empty((count, width), self._dtype)
-            results.append(from_rows(place, rows, descriptors))
+            results.append(from_rows(place, rows, descriptors, inputs.size))
             return place.address(rows), place.address(descriptors)
 
         self._core.extract_into(
@@ -204,18 +218,19 @@ def _batch_views(
     return frames, [(inputs.image, inputs.mask) for inputs in frames]
 
 
-def _default_capacity(inputs: Frame) -> int:
-    height, width = inputs.arrays[0].shape[:2]
-    return _core.default_capacity(width, height)
+def _sizes(frames: list[Frame], images: int) -> list[Size]:
+    """One frame may stand for all the images of an array."""
+    return [inputs.size for inputs in frames] * (images // len(frames))
 
 
-def _keypoint_rows(keypoints: Features | Array, place: Place) -> Array:
+def keypoint_rows(keypoints: Features | Array, place: Place) -> Array:
     """The library's keypoint structs, in `place`."""
 
     def moved(array: Array, dtype: str) -> Array:
         array, origin = locate(array, "keypoints")
         return place.packed(array if origin is place else to_numpy(array), dtype)
 
+    keypoints = as_features(keypoints)
     matrix = moved(keypoints.keypoints if isinstance(keypoints, Features) else keypoints, "float32")
     if matrix.ndim != 2 or matrix.shape[1] < 4:
         raise ValueError(

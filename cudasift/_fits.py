@@ -10,6 +10,7 @@ import numpy as np
 from . import _core
 from ._core import MODEL_BYTES
 from ._features import require_no_overflow
+from ._pickling import Result
 from ._places import Array, locate, to_numpy
 
 Model: TypeAlias = Literal[
@@ -18,7 +19,7 @@ Model: TypeAlias = Literal[
 
 
 @dataclass(frozen=True, eq=False)
-class Fit:
+class Fit(Result):
     b_from_a: Array
     """float64 (3, 3): takes (x, y, 1) in A's pixels to B, or to its epipolar line there."""
     inliers: Array
@@ -48,7 +49,7 @@ class Verification:
 
 
 @dataclass(frozen=True, eq=False)
-class PaddedFit:
+class PaddedFit(Result):
     """The fields of Fit and their counts, on the device. With no model, they are zero.
 
     For many pairs, every array has one more axis in front, and indexing gives one pair.

@@ -64,7 +64,7 @@ def _device_for(device: object, **inputs: object) -> object:
     if device != "auto":
         return device
     for name, source in inputs.items():
-        if is_file(source):
+        if is_file(source) or isinstance(source, (list, tuple)):
             continue
         _, place = locate(getattr(source, "keypoints", source), name)
         if place.on_gpu:

@@ -11,6 +11,7 @@ import numpy as np
 
 from . import _core
 from ._files import is_file, open_file
+from ._options import unknown_option
 from ._places import HOST, Array, Place, common, dtype_name, locate, to_numpy
 
 Channels = Literal["rgb", "bgr", "rgba", "bgra"]
@@ -39,6 +40,11 @@ class Frame:
     mask: _core.MaskView
     place: Place
     arrays: tuple[Array, Array]  # What the views point into.
+
+    @property
+    def size(self) -> tuple[int, int]:
+        height, width = self.arrays[0].shape[:2]
+        return width, height
 
 
 def _check_size(shape: tuple[int, ...], name: str) -> None:
@@ -125,7 +131,7 @@ def host_mask(mask: Array | None) -> tuple[_core.MaskView, Array]:
 def levels(options: ImageOptions) -> tuple[float, float]:
     """White and black, after a check of the options' names."""
     if unknown := options.keys() - ImageOptions.__optional_keys__:
-        raise TypeError(f"there is no option {min(unknown)!r}")
+        raise unknown_option(min(unknown), ImageOptions.__optional_keys__)
     return float(options.get("white_level") or 0), float(options.get("black_level") or 0)
 
 

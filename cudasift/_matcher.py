@@ -5,11 +5,12 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 from . import _core
 from ._core import DESCRIPTOR_BYTES, MATCH_WORDS, MODEL_BYTES, NEIGHBOURS_WORDS
-from ._features import Counted, Features, PaddedFeatures, require_no_overflow
+from ._features import Counted, Features, PaddedFeatures, as_features, require_no_overflow
 from ._fits import Fit, PaddedFit, guide_record
 from ._inputs import rows_of
 from ._options import MatchOptions, filled, parse_device, require_on
 from ._pairs import FeatureSets, SetPairs, descriptor_bytes, pair_input
+from ._pickling import MadeFromArguments, Result
 from ._places import Array, Place, common, dtype_name, locate
 
 if TYPE_CHECKING:
@@ -19,7 +20,7 @@ Described: TypeAlias = "Features | PaddedFeatures | Array"
 
 
 @dataclass(frozen=True, eq=False)
-class _MatchRows:
+class _MatchRows(Result):
     rows: Array
     """int32 (n, 3): the query, the train row, and the bits of the distance."""
 
@@ -115,7 +116,7 @@ def _descriptors(source: Described, name: str) -> Rows:
 
 
 def points_of(source: Features | PaddedFeatures | Array, name: str) -> Rows:
-    array, place = locate(getattr(source, "keypoints", source), name)
+    array, place = locate(getattr(as_features(source), "keypoints", source), name)
     if array.ndim != 2 or array.shape[1] < 2:
         raise ValueError(f"{name} has the shape {tuple(array.shape)}; it needs rows of x and y")
     return rows_view(*rows_of(array, place, "float32", name), source, place)
@@ -155,7 +156,7 @@ def _pair(
     return _Pair(queries, trains, place, guided, (record, in_a, in_b))
 
 
-class Matcher:
+class Matcher(MadeFromArguments):
     """Matches features, or uint8 (n, 128) descriptors, by exact L2 distance on one device."""
 
     def __init__(

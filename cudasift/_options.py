@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+import difflib
+from collections.abc import Iterable, Mapping
 from typing import Literal, TypedDict, TypeVar
 
 from . import _core
@@ -39,12 +40,18 @@ class FitOptions(TypedDict, total=False):
 _Options = TypeVar("_Options")
 
 
+def unknown_option(name: str, known: Iterable[str]) -> TypeError:
+    nearest = difflib.get_close_matches(name, known, n=1, cutoff=0)
+    return TypeError(f"there is no option {name!r}; the nearest is {nearest[0]!r}")
+
+
 def filled(options: _Options, values: Mapping[str, object]) -> _Options:
     for name, value in values.items():
         try:
             setattr(options, name, value)
         except AttributeError:
-            raise TypeError(f"there is no option {name!r}") from None
+            known = [each for each, kind in vars(type(options)).items() if type(kind) is property]
+            raise unknown_option(name, known) from None
         except TypeError:
             kind = type(getattr(options, name)).__name__
             raise TypeError(f"{name} is {value!r}; it must be of type {kind}, in range") from None

@@ -26,8 +26,9 @@ def descriptor_bytes(source: object, name: str) -> tuple[Array, Place]:
     dtype = dtype_name(array.dtype)
     if dtype == "uint8":
         return array, place
-    # A bare array of floats is more likely another library's, on another scale.
-    if dtype != "float32" or not isinstance(source, (Features, PaddedFeatures)):
+    # A bare array of floats may be another library's, on another scale, so it must be checked.
+    is_ours = isinstance(source, (Features, PaddedFeatures))
+    if dtype != "float32" or (place.on_gpu and not is_ours):
         raise TypeError(f"{name} has descriptors of type {array.dtype}; it must be uint8")
     # Looking at the values on a GPU would wait for its stream.
     if not place.on_gpu and not np.array_equal(array, array.clip(0, 255).round()):
@@ -42,7 +43,7 @@ def stack(sets: Sequence[Features]) -> PaddedFeatures:
         place = common(place, locate(features.keypoints, "sets")[1])
     capacity = max((len(features) for features in sets), default=0)
     memory = place.zeros((padded_bytes(len(sets), capacity, as_floats=False),), "uint8")
-    batch = from_bytes(place, memory, (len(sets),), capacity, as_floats=False)
+    batch = from_bytes(place, memory, [each.image_size for each in sets], capacity, as_floats=False)
     for i, features in enumerate(sets):
         rows = len(features)
         batch.keypoints[i, :rows] = place.packed(features.keypoints, "float32")

@@ -49,6 +49,10 @@ class Place:
     def view(self, array: Array, dtype: str) -> Array:
         return array.view(dtype)
 
+    def detached(self, array: Array) -> Array:
+        """The array in a form that pickles as its own elements alone."""
+        return array
+
     def to_numpy(self, array: Array) -> Array:
         return array
 
@@ -91,6 +95,9 @@ class _Torch(Place):
 
     def view(self, array: Array, dtype: str) -> Array:
         return array.view(getattr(self.library, dtype))
+
+    def detached(self, array: Array) -> Array:
+        return array.clone()
 
     def to_numpy(self, array: Array) -> Array:
         return array.numpy(force=True)
@@ -142,7 +149,8 @@ def locate(array: Array, name: str) -> tuple[Array, Place]:
     if torch and isinstance(array, torch.Tensor):
         if array.is_cuda:
             return array, _place(_Torch, torch, array.get_device())
-        return array.numpy(force=True), HOST
+        # NumPy has no bfloat16.
+        return (array.float() if array.dtype == torch.bfloat16 else array).numpy(force=True), HOST
     cupy = sys.modules.get("cupy")
     if cupy and isinstance(array, cupy.ndarray):
         return array, _place(_Cupy, cupy, array.device.id)

@@ -1,3 +1,3 @@
-add_library(cudasift_opencv results.cpp sift.cpp views.cpp)
+add_library(cudasift_opencv conventions.cpp results.cpp sift.cpp views.cpp)
 cudasift_make_public(cudasift_opencv opencv)
 target_link_libraries(cudasift_opencv PUBLIC cudasift::cudasift opencv_core ${CUDASIFT_OPENCV_FEATURES})

@@ -1,43 +1,23 @@
-// The drop-in for cv::SIFT: OpenCV's conventions around an Extractor.
+// The drop-in for cv::SIFT: OpenCV's types and errors around a ConventionalSift.
 
 #include <cudasift/opencv.hpp>
 
-#include <algorithm>
-#include <climits>
-#include <map>
 #include <mutex>
 
-#include <cudasift/extractor.hpp>
-
 #include "base/require.hpp"
+#include "opencv/conventions.hpp"
 #include "runtime/pages.hpp"
 
 namespace cudasift {
 namespace {
 
-// OpenCV halves the doubled image's coordinates, which leaves them this much too large.
-constexpr float kDoublingShift = 0.25F;
-// Rows beyond the cap, for those that tie with the last: mostly one extremum's other angles.
-constexpr int kRoomForTies = 32;
-
-struct Parameters {
-  int nfeatures;
-  int layers;
-  double contrast_threshold;
-  double edge_threshold;
-  double sigma;
+struct Parameters : opencv::Parameters {
   int descriptor_type;
-  Device device;
 
-  Options options() const {
-    return {layers, static_cast<float>(contrast_threshold), static_cast<float>(edge_threshold),
-            static_cast<float>(sigma)};
-  }
-
-  void validate() const {
-    options().validate();
+  opencv::ConventionalSift make_sift() const {
     require(descriptor_type == CV_32F || descriptor_type == CV_8U, "descriptorType is ",
             descriptor_type, "; it must be CV_32F or CV_8U");
+    return opencv::ConventionalSift(*this);
   }
 };
 
@@ -63,45 +43,6 @@ auto with_opencv_errors(Work work) {
   } catch (const Error& error) {
     CV_Error(cv::Error::GpuApiCallError, error.what());
   }
-}
-
-void shift(std::vector<Keypoint>& keypoints, float by) {
-  for (Keypoint& keypoint : keypoints) {
-    keypoint.x += by;
-    keypoint.y += by;
-  }
-}
-
-template <class Predicate>
-void keep_if(Features& features, Predicate passes) {
-  const bool described = !features.descriptors.empty();
-  std::size_t kept = 0;
-  for (std::size_t row = 0; row < features.size(); ++row) {
-    if (!passes(features.keypoints[row])) continue;
-    features.keypoints[kept] = features.keypoints[row];
-    if (described) features.descriptors[kept] = features.descriptors[row];
-    ++kept;
-  }
-  features.keypoints.resize(kept);
-  if (described) features.descriptors.resize(kept);
-}
-
-// Keeps the `count` strongest, and all that tie with the last of them.
-void keep_strongest(Features& features, int count) {
-  if (count <= 0 || features.size() <= static_cast<std::size_t>(count)) return;
-  std::vector<float> responses;
-  responses.reserve(features.size());
-  for (const Keypoint& keypoint : features.keypoints) responses.push_back(keypoint.response);
-  const auto last = responses.end() - count;
-  std::nth_element(responses.begin(), last, responses.end());
-  keep_if(features, [&](const Keypoint& keypoint) { return keypoint.response >= *last; });
-}
-
-void keep_on_mask(Features& features, const MaskView& mask) {
-  if (mask.data == nullptr) return;
-  keep_if(features, [&](const Keypoint& keypoint) {
-    return mask.data[cvFloor(keypoint.y + 0.5F) * mask.pitch + cvFloor(keypoint.x + 0.5F)] != 0;
-  });
 }
 
 // Whether assigning to `output` does just what creating it anew would.
@@ -130,7 +71,8 @@ void deliver(const cv::Mat& bytes, int type, cv::OutputArray output) {
 
 class DropIn final : public SIFT {
  public:
-  explicit DropIn(const Parameters& parameters) : parameters_(parameters) { parameters.validate(); }
+  explicit DropIn(const Parameters& parameters)
+      : parameters_(parameters), sift_(parameters.make_sift()) {}
 
   void detectAndCompute(cv::InputArray image, cv::InputArray mask,
                         std::vector<cv::KeyPoint>& keypoints, cv::OutputArray descriptors,
@@ -142,10 +84,10 @@ class DropIn final : public SIFT {
       const std::lock_guard turn(mutex_);
       Features features;
       if (!use_provided_keypoints) {
-        features = find(image_view(pixels), mask_view(mask.getMat()), descriptors.needed());
+        features = sift_.find(image_view(pixels), mask_view(mask.getMat()), descriptors.needed());
         keypoints = to_opencv(features.keypoints);
       } else if (descriptors.needed()) {
-        features.descriptors = describe(image_view(pixels), from_opencv(keypoints));
+        features.descriptors = sift_.describe(image_view(pixels), from_opencv(keypoints));
       }
       if (descriptors.needed()) {
         deliver(to_opencv(std::move(features.descriptors)), parameters_.descriptor_type,
@@ -197,69 +139,18 @@ class DropIn final : public SIFT {
     const std::lock_guard turn(mutex_);
     Parameters changed = parameters_;
     edit(changed);
-    with_opencv_errors([&] { changed.validate(); });
+    with_opencv_errors([&] { sift_ = changed.make_sift(); });
     parameters_ = changed;
-    extractors_.clear();
   }
 
   template <class Value>
-  void set(Value Parameters::* member, Value value) {
+  void set(Value opencv::Parameters::* member, Value value) {
     change([&](Parameters& parameters) { parameters.*member = value; });
-  }
-
-  int cap_with_room_for_ties() const {
-    const int wanted = parameters_.nfeatures;
-    return wanted > 0 && wanted <= INT_MAX - kRoomForTies ? wanted + kRoomForTies : 0;
-  }
-
-  Extractor& extractor(bool doubled, int cap) {
-    Options options = parameters_.options();
-    options.double_image = doubled;
-    options.max_features = cap;
-    return extractors_.try_emplace({doubled, cap}, options, parameters_.device).first->second;
-  }
-
-  Features find(const ImageView& image, const MaskView& mask, bool described) {
-    require(mask.data == nullptr || (mask.width >= image.width && mask.height >= image.height),
-            "mask is ", mask.width, "x", mask.height, "; the image is ", image.width, "x",
-            image.height);
-    const auto strongest = [&](int cap) {
-      Extractor& sift = extractor(true, cap);
-      Features features = described ? sift.extract(image) : Features{sift.detect(image), {}};
-      keep_strongest(features, parameters_.nfeatures);
-      return features;
-    };
-    const int cap = cap_with_room_for_ties();
-    Features features = strongest(cap);
-    // Ties fill all the room, as in a drawn pattern, so there may be more of them.
-    if (cap > 0 && features.size() == static_cast<std::size_t>(cap)) features = strongest(0);
-    shift(features.keypoints, kDoublingShift);
-    keep_on_mask(features, mask);
-    return features;
-  }
-
-  std::vector<Descriptor> describe(const ImageView& image, std::vector<Keypoint> keypoints) {
-    // To OpenCV a packed 0 is octave 0, layer 0; to Extractor it names no level. Neither reads
-    // this.
-    constexpr int kOffsetBit = 1 << 16;
-    bool doubled = false;
-    for (Keypoint& keypoint : keypoints) {
-      const auto octave = static_cast<std::int8_t>(keypoint.octave & 0xFF);
-      const int layer = keypoint.octave >> 8 & 0xFF;
-      require(octave >= -1 && layer <= parameters_.layers + 2, "keypoint ",
-              &keypoint - keypoints.data(), " is in octave ", +octave, ", layer ", layer,
-              ", which does not exist");
-      doubled = doubled || octave == -1;
-      keypoint.octave |= kOffsetBit;
-    }
-    if (keypoints.empty()) return {};
-    if (doubled) shift(keypoints, -kDoublingShift);
-    return extractor(doubled, cap_with_room_for_ties()).describe(image, keypoints);
   }
 
   mutable std::mutex mutex_;
   Parameters parameters_;
-  std::map<std::pair<bool, int>, Extractor> extractors_;  // By doubling and cap; at most three.
+  opencv::ConventionalSift sift_;
 };
 
 Device default_device() {
@@ -283,8 +174,9 @@ cv::Ptr<SIFT> SIFT::create(int nfeatures, int nOctaveLayers, double contrastThre
              "enable_precise_upscale is not supported; cudasift::Extractor gives true positions");
   }
   return with_opencv_errors([&] {
-    return cv::makePtr<DropIn>(Parameters{nfeatures, nOctaveLayers, contrastThreshold,
-                                          edgeThreshold, sigma, descriptorType, default_device()});
+    return cv::makePtr<DropIn>(Parameters{
+        {nfeatures, nOctaveLayers, contrastThreshold, edgeThreshold, sigma, default_device()},
+        descriptorType});
   });
 }
 

@@ -8,11 +8,13 @@ find_package(nanobind CONFIG REQUIRED)
 
 nanobind_add_module(_core NB_SUPPRESS_WARNINGS
   dispatcher.cpp
+  drop_in.cpp
   extractor.cpp
   files.cpp
   fitting.cpp
   matching.cpp
   module.cpp
+  ../opencv/conventions.cpp
 )
 target_include_directories(_core PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(_core PRIVATE cudasift::files)

@@ -18,6 +18,7 @@ namespace cudasift::python {
 namespace nb = nanobind;
 
 void bind_extractor(nb::module_& module);
+void bind_drop_in(nb::module_& module);
 void bind_files(nb::module_& module);
 void bind_dispatcher(nb::module_& module);
 void bind_collections(nb::module_& module);

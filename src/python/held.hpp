@@ -40,7 +40,10 @@ class Held {
 
   /// For members that are safe on several threads at once.
   Object& shared() const {
-    if (getpid() != process_) throw Error("this object was made before a fork; make a new one");
+    if (getpid() != process_) {
+      throw Error(
+          "this object was made before a fork; make a new one, or start workers with 'spawn'");
+    }
     return *state_->object;
   }
 

@@ -71,6 +71,7 @@ NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param)
   bind_devices(module);
   bind_layouts(module);
   bind_extractor(module);
+  bind_drop_in(module);
   bind_files(module);
   bind_dispatcher(module);
   bind_matching(module);

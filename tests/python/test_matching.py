@@ -57,8 +57,8 @@ def test_the_enqueuing_forms_chain_through_their_counts(image):
 
 def test_bad_input_is_named():
     descriptors, points = np.zeros((5, 128), np.uint8), np.zeros((5, 2))
-    with pytest.raises(TypeError, match="train has descriptors of type float32"):
-        cudasift.match(descriptors, descriptors.astype(np.float32))
+    with pytest.raises(ValueError, match="train has float descriptors that are not whole"):
+        cudasift.match(descriptors, descriptors.astype(np.float32) + 0.5)
     with pytest.raises(ValueError, match=r"query has descriptors of shape \(5, 64\)"):
         cudasift.match(descriptors[:, :64], descriptors)
     with pytest.raises(ValueError, match="ratio is 2"):
