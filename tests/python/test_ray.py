@@ -60,13 +60,22 @@ def test_every_image_is_done_though_a_worker_is_killed(cluster, graffiti, tmp_pa
         cv2.imwrite(str(source / name), pixels)
     (source / "bad.jpg").write_text("Not a picture.")
 
-    with ThreadPoolExecutor() as threads:
-        job = threads.submit(extract_folder, source, output.as_uri(), max_features=100)
-        while len(list(output.rglob("*.npy"))) < 12 or len(live_workers(cluster)) < 2:
+    def wait_for(condition):
+        while not condition():
             assert not job.done(), job.result()
             time.sleep(0.02)
-        workers = live_workers(cluster)
-        os.kill(workers[0]["Pid"], signal.SIGKILL)
+
+    with ThreadPoolExecutor() as threads:
+        job = threads.submit(extract_folder, source, output.as_uri(), max_features=100)
+        wait_for(lambda: len(list(output.rglob("*.npy"))) >= 12)
+        # Held still, or it might do every image while the other worker is starting.
+        victim = live_workers(cluster)[0]["Pid"]
+        os.kill(victim, signal.SIGSTOP)
+        try:
+            wait_for(lambda: len(live_workers(cluster)) == 2)
+            workers = live_workers(cluster)
+        finally:
+            os.kill(victim, signal.SIGKILL)
         assert len(list(output.rglob("*.npy"))) < len(images)
         summary = job.result()
 
