@@ -175,7 +175,8 @@ def SIFT_create(
 ) -> SIFT:
     """In place of cv2.SIFT_create. Needs OpenCV."""
     if isinstance(descriptorType, bool):  # cv2 has a second form, without that argument.
-        descriptorType, enable_precise_upscale = _CV_32F, descriptorType
+        enable_precise_upscale = descriptorType
+        descriptorType = _CV_32F
     with _opencv_errors():
         if enable_precise_upscale:
             raise ValueError(
