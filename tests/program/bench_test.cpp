@@ -58,12 +58,15 @@ TEST_P(BenchOn, ReportsEveryPairOfACollection) {
   EXPECT_EQ(rows.at(1).at("verdicts"), nlohmann::json({{"planar_or_panoramic", 1}}));
 }
 
-TEST_P(BenchOn, ReportsMatchingFittingAndWholePairs) {
+TEST_P(BenchOn, ReportsFittingAndWholePairs) {
   const auto json = nlohmann::json::parse(report({"--json", "--only=fitting,pairs"}));
   EXPECT_FALSE(json.contains("images"));
   EXPECT_NEAR(json.at("fitting").at(0).at("inliers"), 1024, 60);
   EXPECT_GT(json.at("pairs").at(0).at("inliers"), 200);
   EXPECT_GT(json.at("pairs").at(0).at("ratio"), 0);
+}
+
+TEST_P(BenchOn, SlowReportsMatching) {
   EXPECT_THAT(report({"--only=matching", "--no-opencv"}), testing::HasSubstr("500 x 100000"));
 }
 
