@@ -31,11 +31,10 @@ target_compile_definitions(_core PRIVATE CUDASIFT_VERSION="${PROJECT_VERSION}")
 set(package ${PROJECT_BINARY_DIR}/python/cudasift)
 set_target_properties(_core PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${package})
 nanobind_add_stub(_core_stub MODULE _core OUTPUT ${package}/_core.pyi PYTHON_PATH ${package} DEPENDS _core)
+# nanobind's own sources are not held to this project's warnings.
+target_compile_options(nanobind-static PRIVATE -w)
 
 if(SKBUILD)
   install(TARGETS _core DESTINATION cudasift)
   install(FILES ${package}/_core.pyi DESTINATION cudasift)
-else()
-  # nanobind's own sources are not held to this project's warnings.
-  target_compile_options(nanobind-static PRIVATE -w)
 endif()
