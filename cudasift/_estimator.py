@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, TypeAlias
 
 from . import _core
 from ._core import MATCH_WORDS, MODEL_BYTES
-from ._features import Features, PaddedFeatures
+from ._features import Features, PaddedFeatures, as_features
 from ._fits import Fit, Model, PaddedFit, Verification
 from ._matcher import Matches, PaddedMatches, Rows, points_of, rows_view
 from ._options import FitOptions, filled, parse_device, require_on, unknown_option
@@ -48,6 +48,7 @@ class _Fitting(MadeFromArguments):
     ) -> PaddedFit:
         if unknown := cameras.keys() - CAMERA_NAMES:
             raise unknown_option(min(unknown), CAMERA_NAMES)
+        a, b = as_features(a), as_features(b)
         first, second = points_of(a, "a"), points_of(b, "b")
         listed = None if matches is None else _matches(matches)
         place = common(common(first.place, second.place), (listed or first).place)

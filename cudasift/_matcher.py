@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 from . import _core
 from ._core import DESCRIPTOR_BYTES, MATCH_WORDS, MODEL_BYTES, NEIGHBOURS_WORDS
-from ._features import Counted, Features, PaddedFeatures, as_features, require_no_overflow
+from ._features import Counted, Features, PaddedFeatures, require_no_overflow
 from ._fits import Fit, PaddedFit, guide_record
 from ._inputs import rows_of
 from ._options import MatchOptions, filled, parse_device, require_on
@@ -116,7 +116,7 @@ def _descriptors(source: Described, name: str) -> Rows:
 
 
 def points_of(source: Features | PaddedFeatures | Array, name: str) -> Rows:
-    array, place = locate(getattr(as_features(source), "keypoints", source), name)
+    array, place = locate(getattr(source, "keypoints", source), name)
     if array.ndim != 2 or array.shape[1] < 2:
         raise ValueError(f"{name} has the shape {tuple(array.shape)}; it needs rows of x and y")
     return rows_view(*rows_of(array, place, "float32", name), source, place)

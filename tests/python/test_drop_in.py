@@ -12,17 +12,25 @@ import cudasift
 
 
 def columns(keypoints):
-    return np.array([(*each.pt, each.size, each.angle) for each in keypoints])
+    return np.array([(*each.pt, each.size, each.response, each.angle) for each in keypoints])
 
 
 def assert_parity(ours, theirs):
+    """As docs/algorithm.md defines it."""
     a, b = columns(ours[0]), columns(theirs[0])
-    gaps = (np.abs(a[:, None] - b) / [0.05, 0.05, 0.05, 1]).max(axis=2)
-    is_paired = gaps.min(axis=1) <= 1
-    assert is_paired.sum() >= 0.99 * max(len(a), len(b))
+    free, pairs = np.ones(len(b), bool), []
+    for row, (x, y, size, response, angle) in enumerate(a):
+        is_near = free & (np.hypot(b[:, 0] - x, b[:, 1] - y) <= 0.05)
+        is_near &= (np.abs(b[:, 2:4] - (size, response)) <= 0.01 * b[:, 2:4]).all(axis=1)
+        is_near &= np.abs((b[:, 4] - angle + 180) % 360 - 180) <= 1
+        if is_near.any():
+            pairs.append((row, is_near.argmax()))
+            free[is_near.argmax()] = False
+    assert len(pairs) >= 0.995 * max(len(a), len(b))
     assert ours[1].dtype == theirs[1].dtype
-    differences = ours[1].astype(int) - theirs[1][gaps.argmin(axis=1)]
-    assert (np.abs(differences[is_paired]).max(axis=1) <= 2).mean() >= 0.99
+    rows, partners = np.transpose(pairs)
+    differences = ours[1][rows].astype(int) - theirs[1][partners]
+    assert (np.abs(differences).max(axis=1) <= 2).mean() >= 0.99
 
 
 def register(sift, first, second):
@@ -42,11 +50,11 @@ def test_a_cv2_program_finds_the_same_homography(device, graffiti):
 
 
 @pytest.mark.parametrize(
-    "arguments", [(), (500,), (0, 4, 0.03, 8, 1.4, cv2.CV_8U, False), (0, 3, 0.04, 10, 1.6, False)]
+    "arguments", [(), (1500,), (0, 4, 0.03, 8, 1.4, cv2.CV_8U, False), (0, 3, 0.04, 10, 1.6, False)]
 )
 def test_has_parity_under_cv2s_arguments(device, graffiti, arguments):
-    grey = graffiti[0][:400, :500]
-    colour, mask = np.dstack([grey, grey[::-1], grey]), np.tri(400, 500, 200, np.uint8)
+    grey = graffiti[0]
+    colour, mask = np.dstack([grey, grey[::-1], grey]), np.tri(*grey.shape, 400, np.uint8)
     ours, theirs = cudasift.SIFT_create(*arguments, device=device), cv2.SIFT_create(*arguments)
     for image in (grey, None), (colour, mask):
         assert_parity(ours.detectAndCompute(*image), theirs.detectAndCompute(*image))
@@ -106,6 +114,12 @@ def test_the_rest_of_the_package_takes_cv2s_results(device, graffiti):
 
     extractor = cudasift.Extractor(device)
     ours = extractor.extract(graffiti[0])
+    other = extractor.extract(graffiti[1])
+    matches = cudasift.match(ours, other, device=device)
+    listed = cudasift.fit(ours.to_cv_keypoints(), other.to_cv_keypoints(), matches, device=device)
+    np.testing.assert_array_equal(
+        listed.matrix, cudasift.fit(ours, other, matches, device=device).matrix
+    )
     described = extractor.describe(graffiti[0], ours.to_cv_keypoints())
     np.testing.assert_array_equal(described, extractor.describe(graffiti[0], ours))
 
