@@ -1,6 +1,8 @@
 """OpenCV's SIFT features, matching and two-view geometry on NVIDIA GPUs and on the CPU."""
 
+import importlib
 import pkgutil
+from types import ModuleType
 
 # In a checkout, this folder hides the installed or built one, which holds the compiled module.
 __path__ = pkgutil.extend_path(__path__, __name__)
@@ -72,3 +74,10 @@ __all__ = [
 def cuda_devices() -> list[str]:
     """Every GPU, as "cuda:N"."""
     return [str(device) for device in _core.cuda_devices()]
+
+
+def __getattr__(name: str) -> ModuleType:
+    """`cudasift.torch` is imported when first named, as PyTorch is optional and slow to load."""
+    if name != "torch":
+        raise AttributeError(f"module 'cudasift' has no attribute {name!r}")
+    return importlib.import_module("cudasift.torch")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import os
 from dataclasses import dataclass
 from typing import IO, Any, TypeAlias
@@ -80,6 +81,15 @@ class Features(Result):
         features.descriptors = cv2.UMat(to_numpy(self.descriptors).astype("float32"))
         return features
 
+    def to_pycolmap(self) -> tuple[Array, Any]:
+        """What a pycolmap.Database writes as keypoints and descriptors. It expects `root_sift`."""
+        import pycolmap
+
+        host = self.to_numpy()
+        kind = pycolmap.FeatureExtractorType.SIFT
+        descriptors = pycolmap.FeatureDescriptors(kind, host.descriptors.astype("uint8"))
+        return np.column_stack(colmap_columns(host.keypoints)), descriptors
+
     def save(self, file: str | os.PathLike[str] | IO[bytes]) -> None:
         """Writes the structured array that `cudasift extract` writes."""
         host = self.to_numpy()
@@ -90,6 +100,12 @@ class Features(Result):
         for name, column in columns.items():
             records[name] = column
         np.save(file, records)
+
+
+def colmap_columns(keypoints: Array) -> tuple[Array, Array, Array]:
+    """Positions with the first pixel's centre at 0.5, sigmas, and radians in (-pi, pi]."""
+    degrees = 180 - (180 - keypoints[..., 3]) % 360
+    return keypoints[..., :2] + 0.5, keypoints[..., 2] / 2, degrees * (math.pi / 180)
 
 
 def load(file: str | os.PathLike[str] | IO[bytes]) -> Features:

@@ -39,3 +39,18 @@ def database_rows(path):
     tables = ("cameras", "images", "keypoints", "descriptors", "matches", "two_view_geometries")
     with contextlib.closing(sqlite3.connect(path)) as database:
         return {table: database.execute(f"SELECT * FROM {table}").fetchall() for table in tables}
+
+
+def assert_like_colmap(image, keypoints, descriptors):
+    """Rows of x, y, scale and radians, with unit descriptors, beside pycolmap's own."""
+    pycolmap = pytest.importorskip("pycolmap")
+    extractor = pycolmap.FeatureExtractor.create(device=pycolmap.Device.cpu)
+    found, described = extractor.extract_from_uint8_array(image)
+    theirs = np.array([(k.x, k.y, k.compute_scale(), k.compute_orientation()) for k in found])
+    # Partners are found by their descriptors alone, so that every column is put to the test.
+    cosines = descriptors @ (described.data / np.linalg.norm(described.data, axis=1)[:, None]).T
+    is_shared = cosines.max(axis=1) > 0.99
+    assert is_shared.mean() > 0.5
+    gaps = keypoints[is_shared] - theirs[cosines.argmax(axis=1)[is_shared]]
+    assert np.abs(np.median(gaps, axis=0)).max() < 0.02
+    assert np.percentile(np.abs(gaps), 80, axis=0).max() < 0.15

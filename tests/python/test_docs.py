@@ -23,11 +23,12 @@ def test_the_examples_run(page, graffiti, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     cv2.imwrite("graf1.png", graffiti[0])
     cv2.imwrite("graf3.png", graffiti[1])
-    has_torch_on_gpu = cudasift.cuda_devices() and importlib.util.find_spec("torch")
+    has_torch = importlib.util.find_spec("torch")
     names = {}
     for example in EXAMPLE.findall(page.read_text()):
         code = compile(example, page.name, "exec")
-        if has_torch_on_gpu or "import torch" not in example:
+        can_run = has_torch and (cudasift.cuda_devices() or "torch.cuda" not in example)
+        if can_run or "import torch" not in example:
             exec(code, names)
 
 

@@ -5,7 +5,7 @@ import shutil
 import cv2
 import numpy as np
 import pytest
-from checks import database_rows
+from checks import assert_like_colmap, database_rows
 
 import cudasift
 
@@ -51,3 +51,18 @@ def test_both_take_turns_on_one_database(graffiti, tmp_path, maker):
     (photos / "2.png").unlink()
     assert len(cudasift.colmap(photos, database, device="cpu", prune=True).pairs) == 3
     assert load_for_mapping(database).num_images() == 3
+
+
+def test_features_become_rows_like_colmaps_own(graffiti, tmp_path):
+    keypoints, descriptors = cudasift.extract(graffiti[0], root_sift=True).to_pycolmap()
+    with pycolmap.Database.open(tmp_path / "scene.db") as database:
+        camera = pycolmap.Camera(
+            model="SIMPLE_PINHOLE", width=800, height=640, params=[800, 400, 320]
+        )
+        image = database.write_image(
+            pycolmap.Image(name="a", camera_id=database.write_camera(camera))
+        )
+        database.write_keypoints(image, keypoints)
+        database.write_descriptors(image, descriptors)
+        stored = database.read_keypoints(image), database.read_descriptors(image).data / 512
+    assert_like_colmap(graffiti[0], *stored)
