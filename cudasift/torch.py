@@ -25,7 +25,6 @@ Batch: TypeAlias = dict[str, Array]
 _DEFAULTS = {"max_features": 4096, "contrast_threshold": 0.02, "root_sift": True}
 # About one feature in six is another angle at a pixel that has one already.
 _FOUND_FOR_EACH_KEPT = 4 / 3
-_KEYPOINT_COLUMNS = 5
 
 
 @functools.cache
@@ -70,7 +69,7 @@ def _extract(images: Array, options: str, rows: int) -> tuple[Array, Array, Arra
 def _empty_results(images: Array, options: str, rows: int) -> tuple[Array, Array, Array, Array]:
     count = images.shape[0]
     return (
-        images.new_empty(count, rows, _KEYPOINT_COLUMNS, dtype=torch.float32),
+        images.new_empty(count, rows, _core.OCTAVE_WORD, dtype=torch.float32),
         images.new_empty(count, rows, _core.DESCRIPTOR_BYTES, dtype=torch.uint8),
         images.new_empty(count, rows, dtype=torch.bool),
         images.new_empty(count, dtype=torch.int32),
