@@ -14,7 +14,7 @@ from ._dispatcher import DeviceReport, Dispatcher, Future
 from ._drop_in import SIFT, SIFT_create
 from ._estimator import Estimator, HomographyEstimator, Verifier
 from ._extractor import Extractor
-from ._features import Features, PaddedFeatures, load
+from ._features import Features, PaddedFeatures, Recipe, load
 from ._files import count_pages, read_image
 from ._fits import Fit, PaddedFit, Verification
 from ._functions import extract, fit, free_memory, homography, match, verify
@@ -47,6 +47,7 @@ __all__ = [
     "PaddedHomography",
     "PaddedMatches",
     "Pair",
+    "Recipe",
     "SIFT_create",
     "Scene",
     "Status",

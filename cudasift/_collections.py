@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias
 
 from . import _core
-from ._options import SiftOptions, filled, parse_device
+from ._options import SiftOptions, filled, parse_device, with_preset
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -118,6 +118,8 @@ def scene_options(database: Location | None, values: Mapping[str, Any]) -> _core
         options.neighbours = None
     if values.get("camera_model", options.camera_model) != options.camera_model:
         options.camera_params = []
+    if "preset" in values:
+        options.adopt(_core.Preset(values["preset"]).matching)
     for_files = {name: values[name] for name in values if name in FolderOptions.__annotations__}
     _set_extraction(options.extraction, for_files)
     return filled(options, {name: values[name] for name in values if name not in for_files})
@@ -152,7 +154,7 @@ def _require_collections() -> None:
 
 def _set_extraction(extraction: _core.FileExtraction, values: Mapping[str, Any]) -> None:
     for_sift = {name: values[name] for name in values if name in SiftOptions.__annotations__}
-    filled(extraction.options, for_sift)
+    filled(extraction.options, with_preset(for_sift, "extraction"))
     others = {name: values[name] for name in values if name not in for_sift}
     device = others.pop("device", "auto")
     filled(extraction, others)

@@ -8,10 +8,10 @@ from concurrent import futures
 from typing import TYPE_CHECKING, NamedTuple
 
 from . import _core
-from ._features import Features, Size, from_rows
+from ._features import Features, Recipe, Size, from_rows
 from ._files import is_file, open_file
 from ._inputs import ImageOptions, frame, host_mask, levels
-from ._options import SiftOptions, filled, parse_device
+from ._options import SiftOptions, parse_device, sift_options
 from ._places import HOST, Array
 
 if TYPE_CHECKING:
@@ -34,8 +34,9 @@ class DeviceReport(NamedTuple):
 class Future:
     """The features of one submitted image, as NumPy arrays."""
 
-    def __init__(self, core: _core.Future, size: Size | None = None) -> None:
+    def __init__(self, core: _core.Future, recipe: Recipe, size: Size | None = None) -> None:
         self._core = core
+        self._recipe = recipe
         self._size = size
 
     def done(self) -> bool:
@@ -47,7 +48,7 @@ class Future:
         while not self._core.wait(min(end - time.monotonic(), _SECONDS_BETWEEN_SIGNAL_CHECKS)):
             if time.monotonic() >= end:
                 raise futures.TimeoutError(f"the image was not done within {timeout} s")
-        return from_rows(HOST, *self._core.result(), self._size)
+        return from_rows(HOST, *self._core.result(), self._size, self._recipe)
 
 
 class Dispatcher:
@@ -70,7 +71,8 @@ class Dispatcher:
             devices = _core.cuda_devices() or ["cpu"]
         names = devices.split(",") if isinstance(devices, str) else devices
         chosen = [parse_device(name, threads) for name in names]
-        checked = filled(_core.Options(), options)
+        checked = sift_options(options)
+        self._recipe = Recipe.of(checked)
         self._core: _core.Dispatcher | None = _core.Dispatcher(
             checked, chosen, lanes, queue_capacity, threads
         )
@@ -85,11 +87,14 @@ class Dispatcher:
         if is_file(image):
             file = open_file(image) if isinstance(image, bytes) else image
             page = options.get("page")
-            return Future(self._open().submit_file(file, page, *levels(options), *host_mask(mask)))
+            future = self._open().submit_file(file, page, *levels(options), *host_mask(mask))
+            return Future(future, self._recipe)
         inputs = frame(image, mask, options)
         stream = inputs.place.stream()
         return Future(
-            self._open().submit(inputs.image, inputs.mask, stream, inputs.arrays), inputs.size
+            self._open().submit(inputs.image, inputs.mask, stream, inputs.arrays),
+            self._recipe,
+            inputs.size,
         )
 
     def map(

@@ -192,7 +192,7 @@ def _seen_by(
     source: Points, rows: Rows, own: Camera | None, shared: Camera | None
 ) -> _core.PointsView:
     camera = camera_values(shared if own is None else own, "camera")
-    has_sizes = isinstance(source, (Features, PaddedFeatures)) and source.keypoints.shape[1] > 2
+    has_sizes = isinstance(source, (Features, PaddedFeatures)) and source.keypoints.shape[1] > 3
     return _core.PointsView(rows.view, has_sizes, camera)
 
 

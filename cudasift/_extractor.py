@@ -5,18 +5,18 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from . import _core
-from ._core import DESCRIPTOR_BYTES, KEYPOINT_WORDS, OCTAVE_WORD
+from ._core import DESCRIPTOR_BYTES, KEYPOINT_WORDS, OCTAVE_WORD, SHAPE_WORDS
 from ._features import (
     Features,
     PaddedFeatures,
+    PaddedLayout,
+    Recipe,
     Size,
     as_features,
-    from_bytes,
     from_rows,
-    padded_bytes,
 )
 from ._inputs import Frame, ImageOptions, frame, has_channels_first
-from ._options import SiftOptions, filled, parse_device, require_on
+from ._options import SiftOptions, parse_device, require_on, sift_options
 from ._pickling import MadeFromArguments
 from ._places import HOST, Array, Place, common, locate, to_numpy
 
@@ -42,9 +42,9 @@ class Extractor(MadeFromArguments):
         **options: Unpack[SiftOptions],
     ) -> None:
         chosen = parse_device(device, threads)
-        checked = filled(_core.Options(), options)
-        self._core = _core.Extractor(checked, chosen)
-        self._max_features = checked.max_features
+        self._options = sift_options(options)
+        self._core = _core.Extractor(self._options, chosen)
+        self._recipe = Recipe.of(self._options)
         self._as_floats = bool(float_descriptors)
         self._dtype = "float32" if float_descriptors else "uint8"
         self._may_widen = True  # Until the caller has said how much room to take.
@@ -130,7 +130,7 @@ class Extractor(MadeFromArguments):
 
         `images` is one image, a list, or an array with one more axis in front; a batch takes one
         mask, or one for each image. `capacity` is the rows of each result: by default
-        `max_features`, or else 0.05 a pixel.
+        `max_features`, or else 0.05 a pixel, and 15 times that with `tilts`.
         """
         if _is_batch(images, options.get("channels")):
             frames, views = _batch_views(images, masks, options)
@@ -141,13 +141,12 @@ class Extractor(MadeFromArguments):
             frames, place, views, size = [only], only.place, [(only.image, only.mask)], only.size
         require_on(self.device, place)
         if capacity is None:
-            capacity = self._max_features or max(
-                _core.default_capacity(*each.size) for each in frames
-            )
+            capacity = max(self._options.default_rows(*each.size) for each in frames)
         if capacity < 1:
             raise ValueError(f"capacity is {capacity}; it must be 1 or more")
         # One allocation, cut up only once the work is on its way.
-        memory = place.empty((padded_bytes(len(views), capacity, self._as_floats),), "uint8")
+        layout = PaddedLayout(capacity, self._as_floats, self._options.gives_shapes)
+        memory = place.empty((layout.bytes_for(len(views)),), "uint8")
         self._core.extract_async(
             views,
             place.address(memory),
@@ -157,30 +156,35 @@ class Extractor(MadeFromArguments):
             place.stream(),
             (frames, memory),
         )
-        return from_bytes(place, memory, size, capacity, self._as_floats)
+        return layout.view(place, memory, size, self._recipe)
 
-    def _from_host(self, rows: Array, descriptors: Array, size: Size) -> Features:
-        return from_rows(HOST, rows, descriptors.astype(self._dtype, copy=False), size)
+    def _from_host(self, rows: Array, descriptors: Array, shapes: Array, size: Size) -> Features:
+        descriptors = descriptors.astype(self._dtype, copy=False)
+        return from_rows(HOST, rows, descriptors, shapes, size, self._recipe)
 
     def _wait_for(self, inputs: Frame, described: bool) -> Features:
         place = inputs.place
         width = DESCRIPTOR_BYTES if described else 0
         if not place.on_gpu:
-            rows, descriptors = self._core.extract(inputs.image, inputs.mask, described)
+            rows, descriptors, shapes = self._core.extract(inputs.image, inputs.mask, described)
             return self._from_host(
                 rows,
                 descriptors if described else place.empty((len(rows), 0), "uint8"),
+                shapes,
                 inputs.size,
             )
 
         require_on(self.device, place)
         results: list[Features] = []
 
-        def allocate(count: int) -> tuple[int, int]:
+        def allocate(count: int) -> tuple[int, int, int]:
             rows = place.empty((count, KEYPOINT_WORDS), "float32")
             descriptors = place.empty((count, width), self._dtype)
-            results.append(from_rows(place, rows, descriptors, inputs.size))
-            return place.address(rows), place.address(descriptors)
+            has_shapes = self._options.gives_shapes
+            shapes = place.empty((count, SHAPE_WORDS), "float32") if has_shapes else None
+            results.append(from_rows(place, rows, descriptors, shapes, inputs.size, self._recipe))
+            first_shape = place.address(shapes) if has_shapes else 0
+            return place.address(rows), place.address(descriptors), first_shape
 
         self._core.extract_into(
             inputs.image, inputs.mask, described, self._as_floats, allocate, place.stream()

@@ -4,25 +4,35 @@ from __future__ import annotations
 
 import math
 import os
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import IO, Any, TypeAlias
+from typing import IO, Any, NamedTuple, TypeAlias
 
 import numpy as np
 
 from . import _core
-from ._core import COUNTS_WORDS, DESCRIPTOR_BYTES, KEYPOINT_WORDS, OCTAVE_WORD, Status
+from ._core import COUNTS_WORDS, DESCRIPTOR_BYTES, KEYPOINT_WORDS, OCTAVE_WORD, SHAPE_WORDS, Status
 from ._pickling import Result
 from ._places import Array, Place, to_numpy
 
 Size: TypeAlias = tuple[int, int]
 _COLUMNS = ("x", "y", "size", "angle", "response")
-_RECORD = np.dtype(
-    [
-        *[(name, "<f4") for name in _COLUMNS],
-        ("octave", "<i4"),
-        ("descriptor", "u1", DESCRIPTOR_BYTES),
-    ]
-)
+
+
+class Recipe(NamedTuple):
+    """How features were made, as far as a matcher must know."""
+
+    root_sift: bool | None = None
+    """None where it is not known. A matcher refuses two sets that are known to differ."""
+    has_twins: bool = False
+    """Whether one spot may be listed several times, as tilted views do it."""
+
+    @staticmethod
+    def of(options: _core.Options) -> Recipe:
+        return Recipe(options.root_sift, options.tilts)
+
+
+UNKNOWN = Recipe()
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +47,9 @@ class Features(Result):
     """int32 (n,), packed as in cv2.KeyPoint."""
     image_size: Size | None = None
     """The image's width and height, where they are known."""
+    shapes: Array | None = None
+    """float32 (n, 2, 2), with `affine_shapes` or `tilts`: how each turned window is stretched."""
+    recipe: Recipe = UNKNOWN
 
     @property
     def xy(self) -> Array:
@@ -46,10 +59,9 @@ class Features(Result):
         return len(self.keypoints)
 
     def __getitem__(self, rows: Any) -> Features:
-        keypoints = self.keypoints[rows]
-        if keypoints.ndim != 2:
+        if self.keypoints[rows].ndim != 2:
             raise TypeError("index features with a slice, a mask or a list of rows")
-        return Features(keypoints, self.descriptors[rows], self.octaves[rows], self.image_size)
+        return _mapped(self, lambda array: array[rows])
 
     def strongest(self, count: int) -> Features:
         """The `count` with the highest response, in their present order. Waits for their stream."""
@@ -59,9 +71,7 @@ class Features(Result):
         return self[np.sort(np.argsort(-responses, kind="stable")[:count])]
 
     def to_numpy(self) -> Features:
-        arrays = (self.keypoints, self.descriptors, self.octaves)
-        keypoints, descriptors, octaves = map(to_numpy, arrays)
-        return Features(keypoints, descriptors, octaves, self.image_size)
+        return _mapped(self, to_numpy)
 
     def to_cv_keypoints(self) -> list[Any]:
         """A cv2.KeyPoint for each row. Needs OpenCV."""
@@ -88,18 +98,37 @@ class Features(Result):
         host = self.to_numpy()
         kind = pycolmap.FeatureExtractorType.SIFT
         descriptors = pycolmap.FeatureDescriptors(kind, host.descriptors.astype("uint8"))
-        return np.column_stack(colmap_columns(host.keypoints)), descriptors
+        xy, scales, angles = colmap_columns(host.keypoints)
+        if host.shapes is None:
+            return np.column_stack([xy, scales, angles]), descriptors
+        cos, sin = scales * np.cos(angles), scales * np.sin(angles)
+        frames = host.shapes @ np.stack([cos, -sin, sin, cos], 1).reshape(-1, 2, 2)
+        return np.column_stack([xy, frames.reshape(-1, SHAPE_WORDS)]), descriptors
 
     def save(self, file: str | os.PathLike[str] | IO[bytes]) -> None:
         """Writes the structured array that `cudasift extract` writes."""
         host = self.to_numpy()
         columns = dict(zip(_COLUMNS, host.keypoints.T, strict=True), octave=host.octaves)
+        fields: list[Any] = [*[(name, "<f4") for name in _COLUMNS], ("octave", "<i4")]
         if host.descriptors.shape[1] > 0:
             columns["descriptor"] = host.descriptors
-        records = np.empty(len(self), [(name, _RECORD[name]) for name in columns])
-        for name, column in columns.items():
-            records[name] = column
+            name = ("root_sift", "descriptor") if self.recipe.root_sift else "descriptor"
+            fields.append((name, "u1", DESCRIPTOR_BYTES))
+        if host.shapes is not None:
+            columns["shape"] = host.shapes
+            fields.append((("tilts", "shape") if self.recipe.has_twins else "shape", "<f4", (2, 2)))
+        records = np.empty(len(self), fields)
+        for field, column in columns.items():
+            records[field] = column
         np.save(file, records)
+
+
+def _mapped(source: Features | PaddedFeatures, change: Callable[[Array], Array]) -> Features:
+    keypoints, descriptors, octaves = map(
+        change, (source.keypoints, source.descriptors, source.octaves)
+    )
+    shapes = None if source.shapes is None else change(source.shapes)
+    return Features(keypoints, descriptors, octaves, source.image_size, shapes, source.recipe)
 
 
 def colmap_columns(keypoints: Array) -> tuple[Array, Array, Array]:
@@ -114,11 +143,15 @@ def load(file: str | os.PathLike[str] | IO[bytes]) -> Features:
         records = np.load(file)
         keypoints = np.stack([records[name] for name in _COLUMNS], axis=1)
         octaves = np.ascontiguousarray(records["octave"])
-        is_described = "descriptor" in records.dtype.names
+        names = records.dtype.fields
     except (AttributeError, EOFError, LookupError, ValueError) as error:
         raise OSError(f"{file}: not a whole array of features as cudasift writes it") from error
-    descriptors = records["descriptor"] if is_described else np.empty((len(records), 0), "uint8")
-    return Features(keypoints, np.ascontiguousarray(descriptors), octaves)
+    descriptors = (
+        records["descriptor"] if "descriptor" in names else np.empty((len(records), 0), "uint8")
+    )
+    shapes = np.ascontiguousarray(records["shape"]) if "shape" in names else None
+    recipe = Recipe("root_sift" in names or None, "tilts" in names)
+    return Features(keypoints, np.ascontiguousarray(descriptors), octaves, None, shapes, recipe)
 
 
 def as_features(source: Any) -> Any:
@@ -133,10 +166,18 @@ def as_features(source: Any) -> Any:
     )
 
 
-def from_rows(place: Place, rows: Array, descriptors: Array, size: Size | None = None) -> Features:
-    """Views the library's keypoint structs."""
+def from_rows(
+    place: Place,
+    rows: Array,
+    descriptors: Array,
+    shapes: Array | None = None,
+    size: Size | None = None,
+    recipe: Recipe = UNKNOWN,
+) -> Features:
+    """Views the library's structs."""
     octaves = place.view(rows, "int32")[..., OCTAVE_WORD]
-    return Features(rows[..., :OCTAVE_WORD], descriptors, octaves, size)
+    matrices = None if shapes is None else shapes.reshape(*rows.shape[:-1], 2, 2)
+    return Features(rows[..., :OCTAVE_WORD], descriptors, octaves, size, matrices, recipe)
 
 
 class Counted(Result):
@@ -174,6 +215,8 @@ class PaddedFeatures(Counted):
     """int32 (3,): `count`, `found` and `status`."""
     image_size: Any = None
     """As in Features; for a batch, a list."""
+    shapes: Array | None = None
+    recipe: Recipe = UNKNOWN
 
     @property
     def found(self) -> Array:
@@ -189,6 +232,8 @@ class PaddedFeatures(Counted):
             self.octaves[image],
             self.counts[image],
             self.image_size and self.image_size[image],
+            None if self.shapes is None else self.shapes[image],
+            self.recipe,
         )
 
     def trim(self) -> Features:
@@ -198,34 +243,41 @@ class PaddedFeatures(Counted):
         count, found, status = self.counts.tolist()
         if status == Status.OVERFLOW:
             raise RuntimeError(f"the image has at least {found} features: reserve room for more")
-        return Features(self.keypoints, self.descriptors, self.octaves, self.image_size)[:count]
+        return _mapped(self, lambda array: array[:count])
 
 
-def _descriptor_bytes(as_floats: bool) -> int:
-    return 4 * DESCRIPTOR_BYTES if as_floats else DESCRIPTOR_BYTES
+class PaddedLayout(NamedTuple):
+    """What the enqueuing call writes: the descriptors, keypoints, any shapes, and the counts."""
 
+    capacity: int
+    as_floats: bool = False
+    has_shapes: bool = False
 
-def padded_bytes(images: int, capacity: int, as_floats: bool) -> int:
-    row = _descriptor_bytes(as_floats) + 4 * KEYPOINT_WORDS
-    return images * (capacity * row + 4 * COUNTS_WORDS)
+    def _starts(self, images: int) -> tuple[int, int, int]:
+        rows = images * self.capacity
+        keypoints = rows * DESCRIPTOR_BYTES * (4 if self.as_floats else 1)
+        shapes = keypoints + rows * 4 * KEYPOINT_WORDS
+        return keypoints, shapes, shapes + rows * 4 * SHAPE_WORDS * self.has_shapes
 
+    def bytes_for(self, images: int) -> int:
+        return self._starts(images)[-1] + images * 4 * COUNTS_WORDS
 
-def from_bytes(
-    place: Place, memory: Array, size: Size | list[Any], capacity: int, as_floats: bool
-) -> PaddedFeatures:
-    """Views what the enqueuing call writes: the descriptors, the keypoints, and the counts."""
-    batch = (len(size),) if isinstance(size, list) else ()
-    rows = capacity * (batch[0] if batch else 1)
-    first_keypoint = rows * _descriptor_bytes(as_floats)
-    first_count = first_keypoint + rows * 4 * KEYPOINT_WORDS
-    keypoints = place.view(memory[first_keypoint:first_count], "float32")
-    descriptors = memory[:first_keypoint]
-    if as_floats:
-        descriptors = place.view(descriptors, "float32")
-    features = from_rows(
-        place,
-        keypoints.reshape(*batch, capacity, KEYPOINT_WORDS),
-        descriptors.reshape(*batch, capacity, DESCRIPTOR_BYTES),
-    )
-    counts = place.view(memory[first_count:], "int32").reshape(*batch, COUNTS_WORDS)
-    return PaddedFeatures(features.keypoints, features.descriptors, features.octaves, counts, size)
+    def view(
+        self, place: Place, memory: Array, size: Size | list[Any], recipe: Recipe
+    ) -> PaddedFeatures:
+        batch = (len(size),) if isinstance(size, list) else ()
+        first_keypoint, first_shape, first_count = self._starts(batch[0] if batch else 1)
+        keypoints = place.view(memory[first_keypoint:first_shape], "float32")
+        descriptors = memory[:first_keypoint]
+        if self.as_floats:
+            descriptors = place.view(descriptors, "float32")
+        rows = from_rows(
+            place,
+            keypoints.reshape(*batch, self.capacity, KEYPOINT_WORDS),
+            descriptors.reshape(*batch, self.capacity, DESCRIPTOR_BYTES),
+            place.view(memory[first_shape:first_count], "float32") if self.has_shapes else None,
+        )
+        counts = place.view(memory[first_count:], "int32").reshape(*batch, COUNTS_WORDS)
+        return PaddedFeatures(
+            rows.keypoints, rows.descriptors, rows.octaves, counts, size, rows.shapes, recipe
+        )

@@ -1,14 +1,15 @@
 from __future__ import annotations
 
+import functools
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 from . import _core
 from ._core import DESCRIPTOR_BYTES, MATCH_WORDS, MODEL_BYTES, NEIGHBOURS_WORDS
-from ._features import Counted, Features, PaddedFeatures, require_no_overflow
+from ._features import UNKNOWN, Counted, Features, PaddedFeatures, require_no_overflow
 from ._fits import Fit, PaddedFit, guide_record
 from ._inputs import rows_of
-from ._options import MatchOptions, filled, parse_device, require_on
+from ._options import MatchOptions, filled, parse_device, require_on, with_preset
 from ._pairs import FeatureSets, SetPairs, descriptor_bytes, pair_input
 from ._pickling import MadeFromArguments, Result
 from ._places import Array, Place, common, dtype_name, locate
@@ -115,10 +116,11 @@ def _descriptors(source: Described, name: str) -> Rows:
     return rows_view(*rows_of(array, place, "uint8", name), source, place)
 
 
-def points_of(source: Features | PaddedFeatures | Array, name: str) -> Rows:
+def points_of(source: Features | PaddedFeatures | Array, name: str, columns: int = 2) -> Rows:
     array, place = locate(getattr(source, "keypoints", source), name)
-    if array.ndim != 2 or array.shape[1] < 2:
-        raise ValueError(f"{name} has the shape {tuple(array.shape)}; it needs rows of x and y")
+    if array.ndim != 2 or array.shape[1] < columns:
+        needed = "x and y" if columns == 2 else "x, y, size and angle"
+        raise ValueError(f"{name} has the shape {tuple(array.shape)}; it needs rows of {needed}")
     return rows_view(*rows_of(array, place, "float32", name), source, place)
 
 
@@ -133,27 +135,37 @@ def _guide(
 
 
 class _Pair(NamedTuple):
-    queries: Rows
-    trains: Rows
+    queries: _core.DescriptorsView
+    trains: _core.DescriptorsView
+    capacity: int
     place: Place
-    guided: _core.GuidedPair | None = None
-    arrays: object = None  # What the guide points into.
+    guide: _core.Guide | None
+    arrays: object  # What the views point into.
 
 
 def _pair(
     query: Described, train: Described, guide: Fit | PaddedFit | None = None, threshold: float = 0
 ) -> _Pair:
-    queries, trains = _descriptors(query, "query"), _descriptors(train, "train")
-    place = common(queries.place, trains.place)
-    if guide is None:
-        return _Pair(queries, trains, place)
-    if not (hasattr(query, "keypoints") and hasattr(train, "keypoints")):
-        raise TypeError("guided matching needs features, not descriptors alone")
-    in_a, in_b = points_of(query, "query"), points_of(train, "train")
-    view, record, origin = _guide(guide, threshold, ())
-    place = common(common(place, origin), common(in_a.place, in_b.place))
-    guided = _core.GuidedPair(view, in_a.view, in_b.view)
-    return _Pair(queries, trains, place, guided, (record, in_a, in_b))
+    sides = {"query": query, "train": train}
+    recipes = [getattr(source, "recipe", UNKNOWN) for source in sides.values()]
+    rows = [_descriptors(source, name) for name, source in sides.items()]
+    points: list[Rows] = []
+    if guide is not None or any(recipe.has_twins for recipe in recipes):
+        if not (hasattr(query, "keypoints") and hasattr(train, "keypoints")):
+            kind = "matching tilted views" if guide is None else "guided matching"
+            raise TypeError(f"{kind} needs features, not descriptors alone")
+        points = [points_of(source, name, columns=4) for name, source in sides.items()]
+    place = functools.reduce(common, [each.place for each in rows + points])
+    view, record, origin = (None, None, place) if guide is None else _guide(guide, threshold, ())
+    queries, trains = (
+        _core.DescriptorsView(
+            rows[i].view, _core.Recipe(*recipes[i]), points[i].view if points else None
+        )
+        for i in (0, 1)
+    )
+    return _Pair(
+        queries, trains, rows[0].capacity, common(place, origin), view, (rows, points, record)
+    )
 
 
 class Matcher(MadeFromArguments):
@@ -163,7 +175,8 @@ class Matcher(MadeFromArguments):
         self, device: object = "auto", *, threads: int = 0, **options: Unpack[MatchOptions]
     ) -> None:
         chosen = parse_device(device, threads)
-        self._core = _core.Matcher(filled(_core.MatchOptions(), options), chosen)
+        checked = filled(_core.MatchOptions(), with_preset(options, "matching"))
+        self._core = _core.Matcher(checked, chosen)
         self.device = str(chosen)
 
     def reserve(self, query_rows: int, train_rows: int, pairs: int = 1) -> None:
@@ -184,7 +197,7 @@ class Matcher(MadeFromArguments):
         pair = _pair(query, train, guide, threshold)
         if pair.place.on_gpu:
             return self._enqueue(pair).trim()
-        return Matches(self._core.match(pair.queries.view, pair.trains.view, pair.guided))
+        return Matches(self._core.match(pair.queries, pair.trains, pair.guide))
 
     def match_async(
         self,
@@ -215,34 +228,38 @@ class Matcher(MadeFromArguments):
             place.address(matches.rows), place.address(memory), capacity, size, place.on_gpu
         )
         self._core.match_pairs_async(
-            given.sets, given.pairs, view, output, place.stream(), (given, record, memory)
+            given.sets,
+            _core.Recipe(*given.recipe),
+            given.pairs,
+            view,
+            output,
+            place.stream(),
+            (given, record, memory),
         )
         return matches
 
     def neighbours(self, query: Described, train: Described) -> Neighbours:
         """One row for each query, unfiltered. For GPU arrays it only enqueues."""
-        queries, trains, place, _, _ = _pair(query, train)
+        queries, trains, capacity, place, _, arrays = _pair(query, train)
         if place.on_gpu:
             require_on(self.device, place)
-            rows = place.zeros((queries.capacity, NEIGHBOURS_WORDS), "int32")
+            rows = place.zeros((capacity, NEIGHBOURS_WORDS), "int32")
             self._core.neighbours_async(
-                queries.view,
-                trains.view,
+                queries,
+                trains,
                 place.address(rows),
                 place.stream(),
-                (queries, trains, rows),
+                (arrays, rows),
             )
         else:
-            rows = self._core.neighbours(queries.view, trains.view)
+            rows = self._core.neighbours(queries, trains)
         return Neighbours(rows[:, :2], place.view(rows, "float32")[:, 2:])
 
     def _enqueue(self, pair: _Pair) -> PaddedMatches:
-        queries, trains, place, guided, _ = pair
+        queries, trains, capacity, place, guide, _ = pair
         require_on(self.device, place)
-        memory = place.zeros((queries.capacity + 1, MATCH_WORDS), "int32")
+        memory = place.zeros((capacity + 1, MATCH_WORDS), "int32")
         matches = PaddedMatches(memory[1:], memory[0])
         output = rows_view(matches.rows, 0, matches, place)
-        self._core.match_async(
-            queries.view, trains.view, guided, output.view, place.stream(), (pair, memory)
-        )
+        self._core.match_async(queries, trains, guide, output.view, place.stream(), (pair, memory))
         return matches

@@ -4,13 +4,16 @@ from __future__ import annotations
 
 import difflib
 from collections.abc import Iterable, Mapping
-from typing import Literal, TypedDict, TypeVar
+from typing import Any, Literal, TypedDict, TypeVar
 
 from . import _core
 from ._places import Place
 
+Preset = Literal["opencv", "colmap", "quality", "steep"]
+
 
 class SiftOptions(TypedDict, total=False):
+    preset: Preset
     layers: int
     contrast_threshold: float
     edge_threshold: float
@@ -20,10 +23,14 @@ class SiftOptions(TypedDict, total=False):
     double_image: bool
     upright: bool
     root_sift: bool
+    pooling: bool
+    affine_shapes: bool
+    tilts: bool
     memory_limit: int
 
 
 class MatchOptions(TypedDict, total=False):
+    preset: Preset
     ratio: float
     mutual: bool
     symmetric: bool
@@ -45,13 +52,29 @@ def unknown_option(name: str, known: Iterable[str]) -> TypeError:
     return TypeError(f"there is no option {name!r}; the nearest is {nearest[0]!r}")
 
 
+def members(options: object) -> dict[str, Any]:
+    kinds = vars(type(options)).items()
+    return {name: getattr(options, name) for name, kind in kinds if getattr(kind, "fset", None)}
+
+
+def with_preset(values: Mapping[str, Any], half: str) -> dict[str, Any]:
+    """The values of a preset's "extraction" or "matching" in its place, under the others."""
+    others = dict(values)
+    if "preset" not in others:
+        return others
+    return members(getattr(_core.Preset(str(others.pop("preset"))), half)) | others
+
+
+def sift_options(values: Mapping[str, object]) -> _core.Options:
+    return filled(_core.Options(), with_preset(values, "extraction"))
+
+
 def filled(options: _Options, values: Mapping[str, object]) -> _Options:
     for name, value in values.items():
         try:
             setattr(options, name, value)
         except AttributeError:
-            known = [each for each, kind in vars(type(options)).items() if type(kind) is property]
-            raise unknown_option(name, known) from None
+            raise unknown_option(name, members(options)) from None
         except TypeError:
             kind = type(getattr(options, name)).__name__
             raise TypeError(f"{name} is {value!r}; it must be of type {kind}, in range") from None

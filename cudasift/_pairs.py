@@ -9,7 +9,7 @@ import numpy as np
 
 from . import _core
 from ._core import COUNTS_WORDS, DESCRIPTOR_BYTES, KEYPOINT_WORDS, OCTAVE_WORD
-from ._features import Features, PaddedFeatures, from_bytes, padded_bytes
+from ._features import Features, PaddedFeatures, PaddedLayout, Recipe
 from ._options import require_on
 from ._places import HOST, Array, Place, common, dtype_name, locate, to_numpy
 
@@ -42,13 +42,21 @@ def stack(sets: Sequence[Features]) -> PaddedFeatures:
     for features in sets:
         place = common(place, locate(features.keypoints, "sets")[1])
     capacity = max((len(features) for features in sets), default=0)
-    memory = place.zeros((padded_bytes(len(sets), capacity, as_floats=False),), "uint8")
-    batch = from_bytes(place, memory, [each.image_size for each in sets], capacity, as_floats=False)
+    kinds = {features.recipe.root_sift for features in sets} - {None}
+    if len(kinds) > 1:
+        raise ValueError("some sets have RootSIFT descriptors and some plain SIFT")
+    recipe = Recipe(next(iter(kinds), None), any(each.recipe.has_twins for each in sets))
+    layout = PaddedLayout(capacity, has_shapes=any(each.shapes is not None for each in sets))
+    memory = place.zeros((layout.bytes_for(len(sets)),), "uint8")
+    batch = layout.view(place, memory, [each.image_size for each in sets], recipe)
     for i, features in enumerate(sets):
         rows = len(features)
         batch.keypoints[i, :rows] = place.packed(features.keypoints, "float32")
         batch.descriptors[i, :rows] = place.packed(descriptor_bytes(features, "sets")[0], "uint8")
         batch.octaves[i, :rows] = place.packed(features.octaves, "int32")
+        if batch.shapes is not None:
+            shapes = np.eye(2) if features.shapes is None else features.shapes
+            batch.shapes[i, :rows] = place.packed(shapes, "float32")
     counts = np.array([len(features) for features in sets])
     batch.count[...] = batch.found[...] = place.packed(counts, "int32")
     return batch
@@ -69,6 +77,7 @@ def camera_values(camera: Camera | None, name: str) -> tuple[float, ...]:
 
 class PairInput(NamedTuple):
     sets: _core.FeatureSetsView
+    recipe: Recipe
     pairs: _core.PairsView
     size: int
     capacity: int
@@ -93,6 +102,8 @@ def pair_input(
     require_on(device, place)
     size, capacity, _ = descriptors.shape
     keypoints = counts = None
+    recipe = getattr(sets, "recipe", Recipe())
+    with_points |= recipe.has_twins
     if isinstance(sets, PaddedFeatures):
         counts = packed_counts(sets.counts, size, place)
         keypoints = _keypoint_rows(sets, (size, capacity), place) if with_points else None
@@ -105,7 +116,7 @@ def pair_input(
     indices, origin = _indices(pairs)
     common(place, origin)
     listed = _core.PairsView(origin.address(indices), len(indices), origin.on_gpu)
-    return PairInput(view, listed, len(indices), capacity, place, (*arrays, indices))
+    return PairInput(view, recipe, listed, len(indices), capacity, place, (*arrays, indices))
 
 
 def packed_counts(counts: Array, size: int, place: Place) -> Array:

@@ -13,7 +13,7 @@ import os
 import sys
 import warnings
 from concurrent.futures import ThreadPoolExecutor
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, get_args
 
 import ray
 import ray.data
@@ -21,7 +21,7 @@ import ray.data
 from . import _core
 from ._collections import Location, Progress, Scene, SceneOptions, run_job, scene_options
 from ._dispatcher import Dispatcher
-from ._options import SiftOptions, filled
+from ._options import Preset, SiftOptions, sift_options
 from ._ray_cluster import RETRIES, Cluster
 from ._storage import Folder
 
@@ -93,7 +93,7 @@ def extract_folder(
     Every node must reach both folders. It runs one actor for each GPU of the cluster or, with
     none, for each CPU core. A bad file goes into the summary, and the others are done.
     """
-    filled(_core.Options(), options).validate()
+    sift_options(options).validate()
     folders = Folder(source), Folder(output)
     names = folders[0].list_images()
     if not names:
@@ -181,6 +181,7 @@ def main(arguments: list[str] | None = None) -> int:
     job.add_argument("-o", "--output", help="the same, for feature files")
     job.add_argument("--colmap", dest="database", help="a new database, or one to go on with")
     parser.add_argument("--device", choices=["auto", "cuda", "cpu"])
+    parser.add_argument("--preset", choices=get_args(Preset), help="as for `cudasift extract`")
     parser.add_argument("--max-features", type=int, help="keep this many an image")
     parser.add_argument("--root-sift", action="store_true", help="RootSIFT descriptors")
     parser.add_argument("--white-level", type=float, help="by default from deep pixels' range")

@@ -13,7 +13,7 @@ import torch
 from . import _core
 from ._extractor import Extractor
 from ._features import colmap_columns
-from ._options import SiftOptions, filled
+from ._options import SiftOptions, sift_options, with_preset
 from ._places import Array
 
 if TYPE_CHECKING:
@@ -93,8 +93,10 @@ class SIFT(torch.nn.Module):  # type: ignore[misc]
 
     def __init__(self, **options: Unpack[SiftOptions]) -> None:
         super().__init__()
-        values = _DEFAULTS | options
-        checked = filled(_core.Options(), values)
+        values = _DEFAULTS | with_preset(options, "extraction")
+        if "max_features" not in options:
+            values["max_features"] = values["max_features"] or _DEFAULTS["max_features"]
+        checked = sift_options(values)
         checked.validate()
         if checked.max_features < 1:
             raise ValueError(f"max_features is {checked.max_features}; it must be 1 or more")

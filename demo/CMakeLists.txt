@@ -20,6 +20,7 @@ add_executable(cudasift_program
   bench/collection.cpp
   bench/extraction.cpp
   bench/matching.cpp
+  bench/quality.cpp
   bench/table.cpp
   bench/throughput.cpp
   bench/timing.cpp
@@ -36,6 +37,9 @@ add_executable(cudasift_program
   terminal/printer.cpp
   terminal/report.cpp
 )
+# These are mostly CLI11's templates, which take minutes to optimise fully.
+set_source_files_properties(arguments.cpp bench.cpp colmap.cpp devices.cpp extract.cpp main.cpp
+  match.cpp pairs.cpp scene_arguments.cpp PROPERTIES COMPILE_OPTIONS -Og)
 set_target_properties(cudasift_program PROPERTIES OUTPUT_NAME cudasift)
 target_compile_definitions(cudasift_program PRIVATE CUDASIFT_VERSION="${PROJECT_VERSION}")
 target_link_libraries(cudasift_program PRIVATE

@@ -30,7 +30,11 @@ void add_sift_options(CLI::App& command, Options& options) {
       "--no-doubling", [&options] { options.double_image = false; },
       "Start from the image at its own size");
   group.add_flag("--upright", options.upright, "One feature an extremum, with angle 0");
-  group.add_flag("--root-sift", options.root_sift, "RootSIFT descriptors");
+  group.add_flag("--root-sift,!--no-root-sift", options.root_sift, "RootSIFT descriptors");
+  group.add_flag("--pooling,!--no-pooling", options.pooling, "Sum descriptors of several sizes");
+  group.add_flag("--affine-shapes,!--no-affine-shapes", options.affine_shapes,
+                 "Stretch each window to undo a slant");
+  group.add_flag("--tilts,!--no-tilts", options.tilts, "Add the features of steep views");
 }
 
 std::string require_positive(const std::string& text) {
@@ -40,7 +44,18 @@ std::string require_positive(const std::string& text) {
 
 }  // namespace
 
-void ExtractionArguments::add_to(CLI::App& command) {
+void ExtractionArguments::add_to(CLI::App& command,
+                                 const std::function<void(const MatchOptions&)>& take_matching) {
+  // CLI11 applies options in the order that they were added, so all others override this one.
+  const auto apply_preset = [this, take_matching](const std::string& name) {
+    const Preset chosen = preset(name);
+    options = chosen.extraction;
+    if (take_matching) take_matching(chosen.matching);
+  };
+  command
+      .add_option_function<std::string>("--preset", apply_preset,
+                                        "A whole set of options, which the others override")
+      ->check(CLI::IsMember(preset_names()));
   command.add_option("--device", device_name, "auto, cpu, cuda:N, or a list such as cuda:0,cuda:1")
       ->capture_default_str();
   command.add_option("--threads", threads, "The cores to use; 0 takes all");

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -26,8 +27,10 @@ struct ExtractionArguments {
   std::optional<int> page;
   JpegDecoder jpeg_decoder = JpegDecoder::automatic;
 
-  /// Binds the members to `command`, which they must outlive.
-  void add_to(CLI::App& command);
+  /// Binds the members to `command`, which they must outlive. `take_matching` gets the other
+  /// half of a preset.
+  void add_to(CLI::App& command,
+              const std::function<void(const MatchOptions&)>& take_matching = {});
   /// The devices that --device and --threads choose; "auto" is every GPU, or else the CPU.
   std::vector<Device> devices() const;
   /// The first of them.

@@ -9,6 +9,7 @@
 #include "bench/collection.hpp"
 #include "bench/extraction.hpp"
 #include "bench/matching.hpp"
+#include "bench/quality.hpp"
 #include "bench/throughput.hpp"
 #include "commands.hpp"
 #include "io/file_error.hpp"
@@ -26,6 +27,7 @@ struct BenchArguments {
   Effort effort;
   std::string depth;
   std::string channels = "grey";
+  MatchOptions matching;
   ExtractionArguments extraction;
 };
 
@@ -168,6 +170,10 @@ void bench(const BenchArguments& arguments) {
     add_table("collection", "Every pair", print_collection,
               measure_collection(setup, arguments.images));
   }
+  if (arguments.stages.contains("quality")) {
+    add_table("quality", "Correct matches", print_quality,
+              measure_quality(setup, arguments.matching, arguments.images));
+  }
   if (arguments.stages.contains("throughput")) bench_throughput(arguments, setup, report);
   if (arguments.stages.contains("decoding")) bench_decoding(arguments, threads, report);
   if (arguments.json) std::puts(report.dump(2, ' ', false, Json::error_handler_t::replace).c_str());
@@ -182,11 +188,11 @@ void add_bench_command(CLI::App& program) {
       ->type_name("FILE");
   command
       .add_option("--only", arguments->stages,
-                  "Time these alone, separated by commas; the last four run only if named")
+                  "Time these alone, separated by commas; the last five run only if named")
       ->delimiter(',')
       ->allow_extra_args(false)
       ->check(CLI::IsMember({"extraction", "matching", "fitting", "pairs", "batches", "collection",
-                             "throughput", "decoding"}));
+                             "quality", "throughput", "decoding"}));
   command.add_option("--lanes", arguments->lanes, "Lanes on each device, for throughput");
   command.add_flag("--json", arguments->json, "Print JSON");
   command.add_flag("--no-opencv", arguments->without_opencv, "Leave OpenCV out");
@@ -200,7 +206,8 @@ void add_bench_command(CLI::App& program) {
       ->check(CLI::IsMember({"u8", "u16", "f32"}));
   command.add_option("--channels", arguments->channels, "Repeat the grey in these channels")
       ->check(CLI::IsMember({"grey", "bgr", "bgra"}));
-  arguments->extraction.add_to(command);
+  arguments->extraction.add_to(command, [&matching = arguments->matching](
+                                            const MatchOptions& preset) { matching = preset; });
   command.callback([arguments] { bench(*arguments); });
 }
 

@@ -195,6 +195,8 @@ void print_summary(const MatchArguments& arguments, const Json& summary) {
   }
   std::puts(arguments.runs > 0 ? "warm" : "allocation included");
   if (!arguments.picture.empty()) std::printf("picture   %s\n", arguments.picture.c_str());
+  if (inliers == 0 && reasons.empty() && !arguments.extraction.options.tilts)
+    std::puts("If the views are far apart, try --preset steep.");
   if (arguments.model == Model::homography && 2 * inliers < matches &&
       matches >= arguments.fitting.min_inliers) {
     std::puts(
@@ -308,10 +310,11 @@ void add_match_command(CLI::App& program) {
   command
       .add_option("--runs", arguments->runs, "Time each stage as the median of so many warm runs")
       ->check(CLI::Range(0, 1'000'000));
-  arguments->extraction.add_to(command);
+  arguments->extraction.add_to(command, [&matching = arguments->matching](
+                                            const MatchOptions& preset) { matching = preset; });
   CLI::App& matching = add_match_options(command, arguments->matching);
   matching.add_flag("--mutual", arguments->matching.mutual, "Keep only mutual nearest neighbours");
-  matching.add_flag("--symmetric", arguments->matching.symmetric,
+  matching.add_flag("--symmetric,!--no-symmetric", arguments->matching.symmetric,
                     "As --mutual, with the ratio test both ways");
   matching.add_flag("--guided", arguments->guided,
                     "Match again among the features that agree with the model, and fit again");

@@ -1,7 +1,5 @@
 #include "scene_arguments.hpp"
 
-#include <utility>
-
 #include <CLI/CLI.hpp>
 
 namespace cudasift::demo {
@@ -29,8 +27,11 @@ void add_pair_options(CLI::App& command, PairOptions& options) {
       ->excludes(rule);
 }
 
-void apply_given(const CLI::App& options) {
-  for (CLI::Option* option : options.parse_order()) option->run_callback();
+// In the order that they were added, as CLI11 does it.
+void apply_given(CLI::App& options) {
+  for (CLI::Option* option : options.get_options()) {
+    if (option->count() > 0) option->run_callback();
+  }
 }
 
 }  // namespace
@@ -43,7 +44,8 @@ void SceneArguments::add_to(CLI::App& command) {
   add_path_option(command, "--image-list", options.image_list,
                   "Take these alone: one image name a line")
       ->type_name("FILE");
-  extraction.add_to(command);
+  extraction.add_to(command,
+                    [this](const MatchOptions& matching) { options.pairs.adopt(matching); });
   accept_mask_folder(command);
   command.get_option("--root-sift")->group("");
   add_pair_options(command, options.pairs);
@@ -69,7 +71,7 @@ void SceneArguments::fall_back_on(const ColmapOptions& stored, CLI::App& command
       command.get_option("--camera-model")->as<std::string>() != stored.cameras.model)
     options.cameras.parameters.clear();
   apply_given(command);
-  for (const CLI::App* group : std::as_const(command).get_subcommands({})) apply_given(*group);
+  for (CLI::App* group : command.get_subcommands({})) apply_given(*group);
 }
 
 ColmapOptions SceneArguments::for_library() const {

@@ -12,6 +12,7 @@ add_library(cudasift
   extract/batch.cpp
   extract/bounded_extractor.cpp
   extract/cpu/describe.cpp
+  extract/cpu/grids.cpp
   extract/cpu/orient.cpp
   extract/cpu/pyramid.cpp
   extract/cpu/stages.cpp
@@ -27,10 +28,14 @@ add_library(cudasift
   extract/sift/levels.cpp
   extract/sift/plan.cpp
   extract/sift/select.cpp
+  extract/sift/tilts.cpp
   extract/stripes.cpp
+  extract/view_jobs.cpp
   match/cpu/guided.cpp
+  match/cpu/repeats.cpp
   match/cpu/searcher.cpp
   match/matcher.cpp
+  match/presets.cpp
   match/views.cpp
   geometry/cpu/fitter.cpp
   geometry/estimator.cpp
@@ -72,11 +77,14 @@ if(CUDASIFT_CUDA)
     extract/cuda/patch_filters.cpp
     extract/cuda/pyramid.cu
     extract/cuda/stages.cpp
+    extract/cuda/view_arrays.cpp
+    extract/cuda/views.cu
     match/cuda/guided.cu
     match/cuda/pack.cu
     match/cuda/search.cu
     match/cuda/searcher.cpp
     match/cuda/select.cu
+    match/cuda/twins.cu
     geometry/cuda/fitter.cu
   )
   string(REPLACE ";" ", " architectures "${CMAKE_CUDA_ARCHITECTURES}")

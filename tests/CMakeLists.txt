@@ -52,6 +52,7 @@ cudasift_add_tests(extractor_tests
     extractor/parity_test.cpp
     extractor/plain_sift.cpp
     extractor/property_test.cpp
+    extractor/quality_test.cpp
     extractor/repeatability_test.cpp
     extractor/tile_schedule_test.cpp
     ${PROJECT_SOURCE_DIR}/src/extract/sift/plan.cpp  # Again, as a shared library would hide it.
@@ -88,6 +89,7 @@ cudasift_add_tests(matching_tests
     matching/photographs_test.cpp
     matching/scenes.cpp
     matching/solvers_test.cpp
+    matching/twins_test.cpp
   CUDA_SOURCES
     matching/streams_test.cpp
 )

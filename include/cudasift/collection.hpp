@@ -9,7 +9,7 @@
 #include <vector>
 
 #include <cudasift/file_dispatcher.hpp>
-#include <cudasift/matcher.hpp>
+#include <cudasift/presets.hpp>
 
 namespace cudasift {
 
@@ -32,10 +32,15 @@ struct PairOptions {
   std::optional<int> neighbours;
   bool closes_loops = true;    ///< A sequence also gets the pairs that look alike.
   std::filesystem::path list;  ///< If set, it takes the place of `rule`.
-  /// A distance of 351 is an angle of 0.7 between descriptors.
-  MatchOptions matching{0.8F, false, 351, true};
+  MatchOptions matching = preset("colmap").matching;
   float threshold = 4;     ///< As in FitOptions.
   bool is_guided = false;  ///< A verified pair is matched again, along its model.
+
+  /// Takes a preset's tests. Matches stay symmetric, as a reconstruction needs them one to one.
+  void adopt(const MatchOptions& of_preset) {
+    matching = of_preset;
+    matching.symmetric = true;
+  }
 };
 
 CUDASIFT_API std::vector<std::string> pair_rules();

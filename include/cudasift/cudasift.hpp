@@ -12,5 +12,6 @@
 #include <cudasift/matcher.hpp>
 #include <cudasift/options.hpp>
 #include <cudasift/pairs.hpp>
+#include <cudasift/presets.hpp>
 #include <cudasift/stream.hpp>
 #include <cudasift/two_view.hpp>

@@ -8,8 +8,9 @@
 
 namespace cudasift {
 
-/// Writes one structured NumPy array: the fields of Keypoint, then `descriptor` if `described`.
-/// The file is whole or absent, and its folders are made. Throws FileError.
+/// Writes one structured NumPy array: the fields of Keypoint, then `descriptor` if `described`,
+/// then `shape` if there are shapes. The file is whole or absent, and its folders are made. Throws
+/// FileError.
 CUDASIFT_API void write_features(const std::filesystem::path& path, const Features& features,
                                  bool described = true);
 

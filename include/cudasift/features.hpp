@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdint>
+#include <memory>
 #include <vector>
 
 #include <cudasift/buffer.hpp>
@@ -19,6 +20,15 @@ struct Keypoint {
   std::int32_t octave = 0;
 };
 
+/// How a keypoint's window is stretched: a matrix with a determinant of 1. The window is first
+/// turned by the keypoint's angle, and its point (x, y) then lies at (xx x + xy y, yx x + yy y).
+struct Shape {
+  float xx = 1;
+  float xy = 0;
+  float yx = 0;
+  float yy = 1;
+};
+
 inline constexpr int kDescriptorBytes = 128;
 
 /// Byte `8 * (4 * row + column) + bin`, with a norm near 512, as in OpenCV.
@@ -27,10 +37,23 @@ using Descriptor = std::array<std::uint8_t, kDescriptorBytes>;
 /// The same 128 values as floats, as OpenCV gives them by default.
 using FloatDescriptor = std::array<float, kDescriptorBytes>;
 
+enum class DescriptorKind : std::uint8_t { unknown, sift, root_sift };
+
+/// How features were made, as far as that matters to their users.
+struct Recipe {
+  /// A matcher refuses two sets whose kinds are known and differ.
+  DescriptorKind kind = DescriptorKind::unknown;
+  bool has_shapes = false;
+  /// One spot may be listed several times, as tilted views do it. A matcher allows for that.
+  bool has_twins = false;
+};
+
 /// A result on the host. `descriptors` is empty after detection alone.
 struct Features {
   std::vector<Keypoint> keypoints;
   std::vector<Descriptor> descriptors;
+  std::vector<Shape> shapes{};  ///< Empty unless the options give shapes.
+  Recipe recipe{};
 
   std::size_t size() const noexcept { return keypoints.size(); }
 };
@@ -62,6 +85,10 @@ struct FeaturesView {
   /// Aligned to 16 bytes, or null. It is written as well as `descriptors` or in their place; with
   /// both null, extraction only detects. The matcher reads `descriptors` alone.
   FloatDescriptor* float_descriptors = nullptr;
+  /// Written if it is not null and the options give shapes.
+  Shape* shapes = nullptr;
+  /// In host memory, or null. It is written and read during a call, and not on the stream.
+  Recipe* recipe = nullptr;
 };
 
 /// Owns the memory behind a FeaturesView.
@@ -85,6 +112,7 @@ class CUDASIFT_API DeviceFeatures {
  private:
   int capacity_;
   Buffer buffer_;
+  std::unique_ptr<Recipe> recipe_ = std::make_unique<Recipe>();  // Views outlive a move.
 };
 
 }  // namespace cudasift

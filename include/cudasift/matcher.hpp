@@ -36,6 +36,9 @@ struct CUDASIFT_API DescriptorsView {
   Memory memory = Memory::host;  ///< As in ImageView.
   /// That of the extraction, if there was one. An overflow is passed on to the matches.
   const Status* status = nullptr;
+  Recipe recipe{};
+  /// Row for row, where the descriptors lie. A guide needs them, and so do twins in either set.
+  PointsView points{};
 };
 
 struct Match {
@@ -148,20 +151,10 @@ struct Guide {
   Memory memory = Memory::host;  ///< As in ImageView.
 };
 
-/// The descriptors of a set and, row for row, their positions.
-struct PlacedDescriptors {
-  PlacedDescriptors(const DescriptorsView& rows, const PointsView& positions)
-      : descriptors(rows), points(positions) {}
-  PlacedDescriptors(const Features& features) : PlacedDescriptors(features, features) {}
-  PlacedDescriptors(const FeaturesView& features) : PlacedDescriptors(features, features) {}
-  PlacedDescriptors(const DeviceFeatures& features) : PlacedDescriptors(features.view()) {}
-
-  DescriptorsView descriptors;
-  PointsView points;
-};
-
 /// Finds the two nearest neighbours of each query by exact L2 distance. Results are in the order of
 /// the queries, and are the same bytes on every device. One thread at a time may call a matcher.
+///
+/// Where a set's recipe has twins, the tests go by spots and not by rows: docs/matching.md.
 ///
 /// Waiting and enqueuing calls behave as those of Extractor do.
 class CUDASIFT_API Matcher {
@@ -188,7 +181,7 @@ class CUDASIFT_API Matcher {
   std::vector<Match> match(const DescriptorsView& query, const DescriptorsView& train,
                            Stream stream = nullptr);
   /// The same among the rows that the guide allows. Devices may differ on a row at its very edge.
-  std::vector<Match> match(const PlacedDescriptors& query, const PlacedDescriptors& train,
+  std::vector<Match> match(const DescriptorsView& query, const DescriptorsView& train,
                            const Guide& guide, Stream stream = nullptr);
   /// One row a query, unfiltered.
   std::vector<Neighbours> neighbours(const DescriptorsView& query, const DescriptorsView& train,
@@ -197,8 +190,8 @@ class CUDASIFT_API Matcher {
   /// `output.capacity` must be at least `query.rows`, so that no match can be lost.
   void match_async(const DescriptorsView& query, const DescriptorsView& train,
                    const MatchesView& output, Stream stream = nullptr);
-  void match_async(const PlacedDescriptors& query, const PlacedDescriptors& train,
-                   const Guide& guide, const MatchesView& output, Stream stream = nullptr);
+  void match_async(const DescriptorsView& query, const DescriptorsView& train, const Guide& guide,
+                   const MatchesView& output, Stream stream = nullptr);
   /// List i of `output` gets the bytes of a lone call on pair i. As many pairs as the reservation
   /// holds share each set of launches.
   void match_async(const FeatureSetsView& sets, const PairsView& pairs,

@@ -32,6 +32,17 @@ struct CUDASIFT_API Options {
   /// a result.
   std::size_t memory_limit = 0;
 
+  // These match better than OpenCV's features, and cost time: docs/quality.md.
+
+  /// Each descriptor is the sum of those of several window sizes.
+  bool pooling = false;
+  /// Each window is stretched to fit what it shows, which undoes a slant. See Shape.
+  bool affine_shapes = false;
+  /// Also finds the features of the image as seen from many steep angles.
+  bool tilts = false;
+
+  constexpr bool gives_shapes() const { return affine_shapes || tilts; }
+
   /// Throws InvalidArgument for a value out of range.
   void validate() const;
 };

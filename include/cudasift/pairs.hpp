@@ -4,6 +4,7 @@
 // among them.
 
 #include <cstdint>
+#include <memory>
 #include <vector>
 
 #include <cudasift/two_view.hpp>
@@ -20,6 +21,7 @@ struct CUDASIFT_API FeatureSetsView {
   int size = 0;                       ///< Sets.
   Memory memory = Memory::host;       ///< As in ImageView.
   const Camera* cameras = nullptr;    ///< One a set. Null where none is known.
+  Recipe* recipe = nullptr;           ///< One for all sets, as in FeaturesView.
 
   /// For an extractor to write, or for a call on one pair. Throws InvalidArgument for no such set.
   FeaturesView operator[](int set) const;
@@ -38,12 +40,14 @@ class CUDASIFT_API DeviceFeatureSets {
   FeaturesView operator[](int set) const { return view()[set]; }
 
   /// These two replace a part of one set, after the work on `stream`, and wait for that stream.
+  /// Sets keep no shapes, and all hold one kind of descriptor.
   void upload(int set, const Features& features, Stream stream = nullptr);
   void set_camera(int set, const Camera& camera, Stream stream = nullptr);
 
  private:
   Buffer buffer_;
   FeatureSetsView view_;
+  std::unique_ptr<Recipe> recipe_ = std::make_unique<Recipe>();  // Views outlive a move.
 };
 
 /// The numbers of two sets: the queries, and the train rows.

@@ -43,6 +43,18 @@ inline void require_no_overflow(Status status) {
   throw Error("an image had more features than the capacity given to the extractor's reserve");
 }
 
+/// Distances between RootSIFT and plain SIFT look like any others, and give wrong matches.
+inline void require_one_kind(const Recipe& a, const char* name_a, const Recipe& b,
+                             const char* name_b) {
+  const auto name = [](DescriptorKind kind) {
+    return kind == DescriptorKind::root_sift ? "RootSIFT" : "plain SIFT";
+  };
+  require(
+      a.kind == b.kind || a.kind == DescriptorKind::unknown || b.kind == DescriptorKind::unknown,
+      name_a, " has ", name(a.kind), " descriptors and ", name_b, " has ", name(b.kind),
+      "; extract both with the same options");
+}
+
 /// Throws InvalidArgument unless `rows` is 0 to kMaxRows, and returns it.
 inline int checked_rows(int rows, const char* argument) {
   require(rows >= 0 && rows <= kMaxRows, argument, " has ", rows, " rows; it must have 0 to ",

@@ -47,8 +47,10 @@ void* PairLane::pinned(std::size_t bytes) {
 }
 
 // The kernels write straight to pinned memory, as most lists are all but empty.
-void PairLane::match(const FeatureSetsView& sets, std::span<const SetPair> pairs,
-                     const Guide* guide, const std::function<void(int, const MatchesView&)>& take) {
+void PairLane::match(FeatureSetsView sets, std::span<const SetPair> pairs, const Guide* guide,
+                     const std::function<void(int, const MatchesView&)>& take) {
+  Recipe recipe = rules_.recipe;
+  sets.recipe = &recipe;
   MatchListsView lists{nullptr, nullptr, rules_.rows, at_once_};
   TwoViewModel* models = nullptr;
   const auto lay_out = [&](Arena arena) {
@@ -100,7 +102,10 @@ void PairLane::verify(const FeatureSetsView& sets, std::span<const SetPair> pair
     stream_.wait();
     for (int index = 0; index < count; ++index) {
       VerifiedPair& result = results[first + index];
-      result.model = fits.model[index];
+      const TwoViewModel& model = fits.model[index];
+      // A homography needs fewer inliers than a reconstruction does.
+      if (model.found() && model.inlier_count < kMinPairMatches) continue;
+      result.model = model;
       const std::uint8_t* flags = fits.inliers + std::ptrdiff_t{index} * longest;
       for (int row = 0; result.model.found() && row < length(result); ++row) {
         if (flags[row] != 0) result.inliers.push_back(result.matches[row]);

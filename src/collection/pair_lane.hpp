@@ -16,6 +16,7 @@ struct PairRules {
   bool is_guided = false;             ///< A verified pair is matched again, along its model.
   int rows = 1;                       ///< The most features in an image.
   int images = 1;
+  Recipe recipe{};
 };
 
 /// Matches and verifies lists of pairs on one stream.
@@ -35,7 +36,7 @@ class PairLane {
  private:
   /// Room for results, which lasts until the next call.
   void* pinned(std::size_t bytes);
-  void match(const FeatureSetsView& sets, std::span<const SetPair> pairs, const Guide* guide,
+  void match(FeatureSetsView sets, std::span<const SetPair> pairs, const Guide* guide,
              const std::function<void(int pair, const MatchesView&)>& take);
   void verify(const FeatureSetsView& sets, std::span<const SetPair> pairs,
               std::span<VerifiedPair> results);

@@ -170,9 +170,9 @@ void Pairing::match(Store& store, const PairRules& rules, const PairDevices& dev
   device_failures_ = pool.failures();
 }
 
-void Pairing::start(Store& store, int rows, const PairDevices& devices) {
+void Pairing::start(Store& store, int rows, const Recipe& recipe, const PairDevices& devices) {
   const PairRules rules{options_.matching, fit_options(options_), options_.is_guided,
-                        std::max(rows, 1), roster_.size()};
+                        std::max(rows, 1), roster_.size(),        recipe};
   work_ = std::async(std::launch::async, [this, &store, rules, devices] {
     if (chooses_late_) choice_ = choose_late(store, devices);
     if (!stop_.stop_requested()) match(store, rules, devices);

@@ -27,7 +27,7 @@ class Pairing {
   /// For each new image, before the roster has it.
   void note(int place, const Features& features);
   /// No image will have more than `rows` features.
-  void start(Store& store, int rows, const PairDevices& devices);
+  void start(Store& store, int rows, const Recipe& recipe, const PairDevices& devices);
   bool has_started() const { return work_.valid(); }
   /// Reports the stages until they end. Returns false if `progress` has cancelled them.
   bool finish();

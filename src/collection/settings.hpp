@@ -56,7 +56,7 @@ template <class Visit>
 void visit_settings(FileExtraction& extraction, Visit visit) {
   // A new option stops this from compiling until it has been placed.
   auto& [layers, contrast, edge, sigma, max_features, keep, double_image, upright, root_sift,
-         memory_limit] = extraction.options;
+         memory_limit, pooling, affine_shapes, tilts] = extraction.options;
   visit("--layers", layers);
   visit("--contrast-threshold", contrast);
   visit("--edge-threshold", edge);
@@ -66,6 +66,9 @@ void visit_settings(FileExtraction& extraction, Visit visit) {
   visit("--no-doubling", Negated{double_image});
   visit("--upright", upright);
   visit("--root-sift", root_sift);
+  visit("--pooling", pooling);
+  visit("--affine-shapes", affine_shapes);
+  visit("--tilts", tilts);
   visit("--white-level", extraction.white_level);
   visit("--black-level", extraction.black_level);
 }

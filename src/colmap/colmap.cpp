@@ -8,6 +8,7 @@
 #include "colmap/pair_tables.hpp"
 #include "colmap/schema.hpp"
 #include "colmap/settings.hpp"
+#include "extract/views.hpp"
 
 namespace cudasift {
 namespace colmap {
@@ -84,12 +85,13 @@ ColmapSummary run_job(const fs::path& folder, const std::optional<fs::path>& dat
   std::optional<Pairing> pairing(std::in_place, options.pairs, roster, progress);
   connection.commit();
 
+  const Recipe recipe = recipe_of(extraction.options);
   PairDevices devices{{}, extraction.options.memory_limit, cluster};
   for (const DeviceReport& report : run->dispatcher().report())
     devices.devices.push_back(report.device);
   if (overlaps && !inventory.lacking.empty()) {
     pairing->start(tables, std::max(extraction.options.max_features, FeatureTally(connection).most),
-                   devices);
+                   recipe, devices);
   }
   run->expect(inventory.lacking);
   summary.extraction = add_images(connection, *run, inputs, options.cameras, roster, *pairing);
@@ -102,7 +104,7 @@ ColmapSummary run_job(const fs::path& folder, const std::optional<fs::path>& dat
     if (!pairing->has_started()) {
       run.reset();  // Frees its workspaces.
       devices.memory_limit = options.extraction.options.memory_limit;
-      pairing->start(tables, features.most, devices);
+      pairing->start(tables, features.most, recipe, devices);
     }
     summary.is_finished = pairing->finish();
   }
@@ -119,12 +121,7 @@ ColmapSummary run_job(const fs::path& folder, const std::optional<fs::path>& dat
 
 }  // namespace colmap
 
-ColmapOptions::ColmapOptions() {
-  extraction.options.contrast_threshold = 0.02F;
-  extraction.options.max_features = 13'000;
-  extraction.options.keep = Keep::largest;
-  extraction.options.root_sift = true;
-}
+ColmapOptions::ColmapOptions() { extraction.options = preset("colmap").extraction; }
 
 ColmapOptions stored_colmap_options(const std::filesystem::path& database) {
   if (!std::filesystem::exists(database)) return {};

@@ -7,31 +7,40 @@
 #include <cudasift/error.hpp>
 
 #include "colmap/schema.hpp"
+#include "extract/sift/grid.hpp"
 
 namespace cudasift::colmap {
 namespace {
 
-struct ColmapKeypoint {
-  float x, y;   // The first pixel's centre is (0.5, 0.5).
-  float scale;  // The blur's sigma.
-  float radians;
-};
+constexpr float kRadiansPerDegree = std::numbers::pi / 180;
 
-std::vector<ColmapKeypoint> to_colmap(const std::vector<Keypoint>& keypoints) {
-  constexpr float kRadiansPerDegree = std::numbers::pi / 180;
-  std::vector<ColmapKeypoint> rows;
-  rows.reserve(keypoints.size());
-  for (const Keypoint& k : keypoints)
-    rows.push_back({k.x + 0.5F, k.y + 0.5F, k.size / 2, k.angle * kRadiansPerDegree});
+int columns_for(const Features& features) { return features.shapes.empty() ? 4 : 6; }
+
+// A row is x and y, with the first pixel's centre at (0.5, 0.5). Then come the blur's sigma and the
+// angle, or the matrix that scales, turns and stretches the window.
+std::vector<float> to_colmap(const Features& features) {
+  std::vector<float> rows;
+  rows.reserve(features.size() * columns_for(features));
+  for (std::size_t row = 0; row < features.size(); ++row) {
+    const Keypoint& k = features.keypoints[row];
+    const float scale = k.size / 2;
+    rows.insert(rows.end(), {k.x + 0.5F, k.y + 0.5F});
+    if (features.shapes.empty()) {
+      rows.insert(rows.end(), {scale, k.angle * kRadiansPerDegree});
+    } else {
+      const auto [xx, xy, yx, yy] = sift::compose(features.shapes[row], sift::turn_by(k.angle));
+      rows.insert(rows.end(), {scale * xx, scale * xy, scale * yx, scale * yy});
+    }
+  }
   return rows;
 }
 
 // A row is x and y, and then nothing, a scale and an angle, or an affine shape.
 Keypoint from_colmap(std::span<const float> row) {
-  const float scale = row.size() == 6   ? std::sqrt(std::abs(row[2] * row[5] - row[3] * row[4]))
-                      : row.size() == 4 ? row[2]
-                                        : 1;
-  return {row[0], row[1], 2 * scale};
+  if (row.size() == 4) return {row[0], row[1], 2 * row[2], row[3] / kRadiansPerDegree};
+  if (row.size() != 6) return {row[0], row[1], 2};
+  return {row[0], row[1], 2 * std::sqrt(std::abs(row[2] * row[5] - row[3] * row[4])),
+          std::atan2(row[4], row[2]) / kRadiansPerDegree};
 }
 
 // Returns 0 if the camera has yet to be added.
@@ -119,7 +128,7 @@ collection::PairImage read_image(Connection& connection, int id) {
 }
 
 int add_image(Connection& connection, const NewImage& image) {
-  const std::vector<ColmapKeypoint> keypoints = to_colmap(image.features.keypoints);
+  const std::vector<float> keypoints = to_colmap(image.features);
   std::int64_t id = 0;
   std::int64_t camera = 0;
   // A refusal here leaves the connection sound.
@@ -132,8 +141,8 @@ int add_image(Connection& connection, const NewImage& image) {
     if (id == 0) id = enter_image(sql, image, camera);
     Query(sql, "REPLACE INTO cudasift_images VALUES (?, ?, ?)", id, image.fingerprint, identity)
         .exec();
-    Query(sql, "INSERT INTO keypoints VALUES (?, ?, 4, ?)", id, static_cast<int>(keypoints.size()),
-          keypoints)
+    Query(sql, "INSERT INTO keypoints VALUES (?, ?, ?, ?)", id,
+          static_cast<int>(image.features.size()), columns_for(image.features), keypoints)
         .exec();
     add_descriptors(sql, id, image.features.descriptors);
   });

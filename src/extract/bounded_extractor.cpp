@@ -6,6 +6,7 @@
 #include "base/require.hpp"
 #include "extract/sift/select.hpp"
 #include "extract/stripes.hpp"
+#include "extract/view_jobs.hpp"
 #include "extract/views.hpp"
 #include "runtime/copy.hpp"
 
@@ -47,18 +48,21 @@ void check_view(const FeaturesView& view, Device device, const char* argument) {
   check(view.counts, alignof(FeatureCounts), "the view's counts");
   if (view.capacity == 0) return;
   check(view.keypoints, alignof(Keypoint), "the view's keypoints");
+  check(view.shapes, alignof(Shape), "the view's shapes");
   check(view.descriptors, kDescriptorAlignment, "the view's descriptors");
   check(view.float_descriptors, kDescriptorAlignment, "the view's float_descriptors");
 }
 
-void check_given(const FeaturesView& features, Device device) {
-  check_view(features, device, "features");
-  require(takes_descriptors(features) || features.capacity == 0, "features.descriptors is null");
+void require_untilted(const Options& options) {
+  require(!options.tilts,
+          "given keypoints cannot be described with tilts, as they do not name their view");
 }
 
-template <class Row>
-void append(std::vector<Row>& rows, const std::vector<Row>& more) {
-  rows.insert(rows.end(), more.begin(), more.end());
+void check_given(const FeaturesView& features, const Options& options, Device device) {
+  require_untilted(options);
+  check_view(features, device, "features");
+  require(takes_descriptors(features) || features.capacity == 0, "features.descriptors is null");
+  if (features.recipe != nullptr) features.recipe->kind = recipe_of(options).kind;
 }
 
 }  // namespace
@@ -88,7 +92,8 @@ void BoundedExtractor::reserve_batch(const std::vector<Plan>& plans, int capacit
   // So much fills the largest card for far longer than the launches take.
   constexpr std::size_t kUsefulBytes = std::size_t{1} << 30;
   for (const Plan& plan : plans) reserve(plan, capacity);
-  if (!device().is_cuda()) return;  // The CPU does one image at a time.
+  // The CPU does one image at a time, and an image's tilted views are a batch already.
+  if (!device().is_cuda() || options_.tilts) return;
   std::size_t bytes = 0;
   for (const Plan& plan : plans) bytes += workspace_bytes(plan, reserved_capacity_);
   workspace_.reserve(std::min(
@@ -121,6 +126,7 @@ void BoundedExtractor::extract_async(std::vector<Job> jobs,
     plans[index] = &jobs[index].plan;
     reserved_room(*plans[index]);
   }
+  for (const FeaturesView& output : outputs) note_recipe(output, options_);
   const auto measure = [&](const Plan& plan) { return workspace_bytes(plan, reserved_capacity_); };
   call.enqueue([&] {
     for (const Load& load : pack_batch(plans, workspace_.reserved_bytes(), measure)) {
@@ -140,38 +146,33 @@ void BoundedExtractor::extract_async(std::vector<Job> jobs,
 void BoundedExtractor::describe_async(Job job, const FeaturesView& features, Stream stream) {
   Call call(workspace_, "cudasift describe_async", stream);
   locate_pixels(job, call);
-  check_given(features, device());
+  check_given(features, options_, device());
   const Room room = reserved_room(job.plan);
   call.enqueue([&] { stages_->enqueue_describe(job, room, features, call); });
 }
 
-Schedule BoundedExtractor::schedule_for(const Job& job, double density, bool is_shared,
-                                        const std::vector<Keypoint>& given) {
-  const int ample_capacity = std::max(densest_capacity_, reserved_capacity_);
-  return make_schedule({job, options_.memory_limit, density, ample_capacity, is_shared, given},
-                       *stages_, workspace_);
+Demand BoundedExtractor::demand_for(const Job& job) const {
+  return {job, options_.memory_limit, sift::kDefaultDensity,
+          std::max(densest_capacity_, reserved_capacity_)};
 }
 
-// Calls `attempt(schedule)`, again with longer lists for as long as they overflow.
+// Calls `attempt(demand)`, again with longer lists for as long as they overflow.
 template <class Attempt>
-void BoundedExtractor::retry_overflows(const Job& job, bool is_shared, Call& call,
-                                       const Attempt& attempt) {
-  call.run_waiting([&] {
-    for (double density = sift::kDefaultDensity;;) {
-      try {
-        return attempt(schedule_for(job, density, is_shared));
-      } catch (const Overflow& overflow) {
-        density = overflow.density;
-      }
+void BoundedExtractor::retry_overflows(Demand demand, const Attempt& attempt) {
+  for (;;) {
+    try {
+      return attempt(demand);
+    } catch (const Overflow& overflow) {
+      demand.density = overflow.density;
     }
-  });
+  }
 }
 
 void BoundedExtractor::require_room(const Part& part, const FeatureCounts& counts) {
   if (counts.status != Status::overflow) return;
-  // `found` may count extrema, which become more features.
-  const double needed =
-      part.density * 1.5 * counts.found / sift::capacity_for(part.job.plan, part.density);
+  // `found` may count extrema, which become more features, or only one tilted view's.
+  const int planned = sift::capacity_for(part.job.plan, part.density);
+  const double needed = part.density * 1.5 * std::max(counts.found, planned) / planned;
   densest_capacity_ = std::max(densest_capacity_, sift::capacity_for(part.job.plan, needed));
   throw Overflow(needed);
 }
@@ -195,22 +196,58 @@ Features BoundedExtractor::run(const Schedule& schedule, const Call& call,
       append_part(part, own);
       return own;
     };
-    for (const Features& more : shared->finish(alone)) {
-      append(features.keypoints, more.keypoints);
-      append(features.descriptors, more.descriptors);
-    }
+    for (const Features& more : shared->finish(alone)) append(features, more);
   }
   // Each part has kept its own best.
   if (options_.max_features > 0) sift::keep_best(features, options_.max_features, options_.keep);
   return features;
 }
 
+// The view lies beside the workspace, and each may go on in stripes.
+Features BoundedExtractor::run_view_by_view(const Job& job, const Call& call) {
+  std::size_t view_bytes = 0;
+  for (const sift::View& view : sift::tilted_views(job.plan)) {
+    Arena arena;
+    take_pixels(arena, view);
+    view_bytes = std::max(view_bytes, arena.used());
+  }
+  const std::size_t making_bytes = stages_->view_making_bytes(job.plan);
+  const std::size_t limit = workspace_.obtainable_bytes(options_.memory_limit);
+  require_memory(job.plan, view_bytes + making_bytes, limit, device());
+  const Buffer memory(view_bytes, device());
+  return merge_views(job, [&](const sift::View& view) {
+    Arena arena(memory.data());
+    const sift::ViewPixels pixels = take_pixels(arena, view);
+    stages_->enqueue_view(job, workspace_.room_for(making_bytes), view, pixels, call);
+    call.wait();  // The workspace may be replaced next.
+    const Job of_view = view_job(job, view, pixels, memory.memory());
+    Features features;
+    retry_overflows({of_view, limit - view_bytes}, [&](const Demand& demand) {
+      features = run(make_schedule(demand, *stages_, workspace_), call, {});
+    });
+    return features;
+  });
+}
+
+// Returns nothing where an image's tilted views do not fit the memory limit together.
+std::optional<Schedule> BoundedExtractor::schedule_for(const Demand& demand) {
+  if (!options_.tilts) return make_schedule(demand, *stages_, workspace_);
+  return schedule_whole(demand, *stages_, workspace_);
+}
+
 Features BoundedExtractor::extract(Job job, Stream stream, const OfferRound& offer) {
   Call call(workspace_, "cudasift extract", stream);
   locate_pixels(job, call);
+  Demand first = demand_for(job);
+  first.is_shared = offer != nullptr;
   Features features;
-  retry_overflows(job, offer != nullptr, call,
-                  [&](const Schedule& schedule) { features = run(schedule, call, offer); });
+  call.run_waiting([&] {
+    retry_overflows(first, [&](const Demand& demand) {
+      const std::optional<Schedule> schedule = schedule_for(demand);
+      features = schedule ? run(*schedule, call, offer) : run_view_by_view(job, call);
+    });
+  });
+  features.recipe = recipe_of(options_);
   return features;
 }
 
@@ -229,6 +266,7 @@ void BoundedExtractor::extract_load(const std::vector<Job>& jobs, const Load& lo
                         {rooms.take<std::byte>(workspace_bytes(jobs[index].plan, rows)), rows},
                         {outputs.take<Keypoint>(rows), outputs.take<Descriptor>(rows),
                          outputs.take<FeatureCounts>(1), rows}});
+      if (options_.gives_shapes()) placed.back().output.shapes = outputs.take<Shape>(rows);
     }
     return outputs.used();
   };
@@ -246,8 +284,11 @@ void BoundedExtractor::extract_load(const std::vector<Job>& jobs, const Load& lo
     const FeaturesView& output = placed[index].output;
     if (output.counts->status != Status::complete) return;
     const int count = output.counts->count;
-    results[load.images[index]] = {{output.keypoints, output.keypoints + count},
-                                   {output.descriptors, output.descriptors + count}};
+    results[load.images[index]] = {
+        {output.keypoints, output.keypoints + count},
+        {output.descriptors, output.descriptors + count},
+        {output.shapes, output.shapes + (options_.gives_shapes() ? count : 0)},
+        recipe_of(options_)};
   });
 }
 
@@ -272,7 +313,7 @@ std::vector<Features> BoundedExtractor::extract_batch(std::vector<Job> jobs, Str
     }
   };
   try {
-    if (device().is_cuda()) call.run_waiting(extract_loads);
+    if (device().is_cuda() && !options_.tilts) call.run_waiting(extract_loads);
   } catch (const OutOfMemory&) {
     // One image at a time needs less, and can work in stripes.
   }
@@ -294,17 +335,21 @@ void BoundedExtractor::extract_into(Job job, const FeaturesAllocator& allocate, 
     require(
         view.capacity >= count && (takes_descriptors(view) || !job.with_descriptors || count == 0),
         "the allocated view has no room for ", count, " features");
+    note_recipe(view, options_);
     return view;
   };
-  retry_overflows(job, false, call, [&](const Schedule& schedule) {
-    if (const Part& part = schedule.rounds[0][0]; part.job.plan.is_whole()) {
-      const Room room{schedule.memory, part.capacity};
+  const auto attempt = [&](const Demand& demand) {
+    const std::optional<Schedule> schedule = schedule_for(demand);
+    if (schedule && schedule->rounds[0][0].job.plan.is_whole()) {
+      const Part& part = schedule->rounds[0][0];
+      const Room room{schedule->memory, part.capacity};
       return require_room(part, stages_->extract_to_device(job, room, allocate_checked, call));
     }
-    // Only the host can hold every stripe's features, and choose the best among them.
-    const Features features = run(schedule, call, {});
+    // Only the host can hold every part's features, and choose the best among them.
+    const Features features = schedule ? run(*schedule, call, {}) : run_view_by_view(job, call);
     upload(features, allocate_checked(static_cast<int>(features.size())), device(), stream);
-  });
+  };
+  call.run_waiting([&] { retry_overflows(demand_for(job), attempt); });
 }
 
 Features BoundedExtractor::help(const Part& part) {
@@ -323,6 +368,7 @@ Features BoundedExtractor::help(const Part& part) {
 
 std::vector<Descriptor> BoundedExtractor::describe(Job job, const std::vector<Keypoint>& keypoints,
                                                    Stream stream) {
+  require_untilted(options_);
   Call call(workspace_, "cudasift describe", stream);
   locate_pixels(job, call);
   std::vector<Descriptor> descriptors(keypoints.size());
@@ -348,7 +394,10 @@ std::vector<Descriptor> BoundedExtractor::describe(Job job, const std::vector<Ke
     for (std::size_t i = 0; i < rows.size(); ++i) descriptors[rows[i]] = own.descriptors[i];
   };
   call.run_waiting([&] {
-    const Schedule schedule = schedule_for(job, 0, false, keypoints);
+    Demand demand = demand_for(job);
+    demand.density = 0;
+    demand.given = keypoints;
+    const Schedule schedule = make_schedule(demand, *stages_, workspace_);
     for (const std::vector<Part>& round : schedule.rounds) {
       for (const Part& part : round) describe_share(part, {schedule.memory, part.capacity});
     }
@@ -357,7 +406,7 @@ std::vector<Descriptor> BoundedExtractor::describe(Job job, const std::vector<Ke
 }
 
 void BoundedExtractor::describe_into(const Job& job, const FeaturesView& features, Stream stream) {
-  check_given(features, device());
+  check_given(features, options_, device());
   const int capacity = std::max(sift::capacity_for(job.plan), reserved_capacity_);
   if (!is_reserved(job.plan) &&
       workspace_bytes(job.plan, capacity) <= workspace_.obtainable_bytes(options_.memory_limit)) {

@@ -51,12 +51,13 @@ class BoundedExtractor {
   Features help(const Part& part);
 
  private:
-  Schedule schedule_for(const Job& job, double density, bool is_shared,
-                        const std::vector<Keypoint>& given = {});
+  Demand demand_for(const Job& job) const;
+  std::optional<Schedule> schedule_for(const Demand& demand);
   template <class Attempt>
-  void retry_overflows(const Job& job, bool is_shared, Call& call, const Attempt& attempt);
+  static void retry_overflows(Demand demand, const Attempt& attempt);
   void require_room(const Part& part, const FeatureCounts& counts);
   Features run(const Schedule& schedule, const Call& call, const OfferRound& offer);
+  Features run_view_by_view(const Job& job, const Call& call);
   void extract_load(const std::vector<Job>& jobs, const Load& load, std::size_t limit,
                     const Call& call, std::vector<std::optional<Features>>& results);
   bool is_reserved(const sift::Plan& plan) const;

@@ -13,7 +13,15 @@ FeaturesView FeatureSetsView::operator[](int set) const {
     return array != nullptr ? array + index : nullptr;
   };
   const std::size_t first = static_cast<std::size_t>(set) * capacity;
-  return {at(keypoints, first), at(descriptors, first), at(counts, set), capacity, memory};
+  return {at(keypoints, first),
+          at(descriptors, first),
+          at(counts, set),
+          capacity,
+          memory,
+          false,
+          nullptr,
+          nullptr,
+          recipe};
 }
 
 namespace {
@@ -36,7 +44,9 @@ DeviceFeatureSets::DeviceFeatureSets(int size, int capacity, Device device, Memo
            buffer_.as<FeatureCounts>(),
            capacity,
            size,
-           buffer_.memory()};
+           buffer_.memory(),
+           nullptr,
+           recipe_.get()};
 }
 
 void DeviceFeatureSets::upload(int set, const Features& features, Stream stream) {
@@ -45,7 +55,10 @@ void DeviceFeatureSets::upload(int set, const Features& features, Stream stream)
   require(features.descriptors.empty() || features.descriptors.size() == features.size(),
           "features has ", features.size(), " keypoints and ", features.descriptors.size(),
           " descriptors");
+  require_one_kind(features.recipe, "features", *recipe_, "an earlier set");
   cudasift::upload(features, view()[set], buffer_.device(), stream);
+  if (features.recipe.kind != DescriptorKind::unknown) recipe_->kind = features.recipe.kind;
+  if (features.recipe.has_twins) recipe_->has_twins = true;
 }
 
 void DeviceFeatureSets::set_camera(int set, const Camera& camera, Stream stream) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cudasift/features.hpp>
 #include <cudasift/image.hpp>
 
 #include "extract/sift/plan.hpp"
@@ -15,6 +16,14 @@ struct Job {
   /// For a stripe: the next octave's whole base, in packed rows, of which it writes its share.
   float* next_base = nullptr;
 };
+
+/// The view without the arrays that the job has nothing for.
+inline FeaturesView wanted_part(FeaturesView view, const Job& job) {
+  if (!job.with_descriptors) view.descriptors = nullptr;
+  if (!job.with_descriptors) view.float_descriptors = nullptr;
+  if (!job.plan.options.gives_shapes()) view.shapes = nullptr;
+  return view;
+}
 
 /// Throws InvalidArgument for a size that is empty or past the limits.
 sift::Plan make_plan(const Options& options, int width, int height);

@@ -24,6 +24,7 @@ void Options::validate() const {
   require(max_features >= 0, "max_features is ", max_features, "; it must be 0 or more");
   require(keep == Keep::strongest || keep == Keep::largest, "keep is ", static_cast<int>(keep),
           "; it must be strongest or largest");
+  require(!(upright && tilts), "upright and tilts are both set; a tilted view has no upright");
 }
 
 }  // namespace cudasift

@@ -48,25 +48,43 @@ Schedule fill_in(const Demand& demand, const Layout& layout, void* memory) {
 
 }  // namespace
 
-Schedule make_schedule(const Demand& demand, const Stages& stages, Workspace& workspace) {
-  const sift::Plan& whole = demand.job.plan;
-  const int least = sift::capacity_for(whole, demand.density);
-  for (const int capacity : {std::max(least, demand.ample_capacity), least}) {
-    const std::size_t bytes = stages.workspace_bytes(whole, capacity);
-    if (bytes > workspace.held_bytes()) continue;
-    return {{{{demand.job, demand.density, capacity}}}, workspace.room_for(bytes), {}};
-  }
+void require_memory(const sift::Plan& plan, std::size_t needed, std::size_t limit, Device device) {
+  if (needed <= limit) return;
+  throw OutOfMemory(concat("a ", plan.width, "x", plan.height, " image needs at least ", needed,
+                           " bytes on ", device.to_string(), "; the memory limit is ", limit));
+}
 
+std::optional<Schedule> schedule_whole(const Demand& demand, const Stages& stages,
+                                       Workspace& workspace) {
+  const sift::Plan& whole = demand.job.plan;
+  const auto in_room = [&](int capacity, std::size_t bytes) {
+    return Schedule{{{{demand.job, demand.density, capacity}}}, workspace.room_for(bytes), {}};
+  };
+  const int least = sift::capacity_for(whole, demand.density);
+  std::size_t bytes = 0;
+  for (const int capacity : {std::max(least, demand.ample_capacity), least}) {
+    bytes = stages.workspace_bytes(whole, capacity);
+    if (bytes <= workspace.held_bytes()) return in_room(capacity, bytes);
+  }
+  if (bytes > workspace.obtainable_bytes(demand.memory_limit)) return std::nullopt;
+  try {
+    return in_room(least, bytes);
+  } catch (const OutOfMemory&) {
+    return std::nullopt;  // Others have taken memory that was free.
+  }
+}
+
+Schedule make_schedule(const Demand& demand, const Stages& stages, Workspace& workspace) {
+  if (std::optional<Schedule> schedule = schedule_whole(demand, stages, workspace))
+    return std::move(*schedule);
+
+  const sift::Plan& whole = demand.job.plan;
   const auto measure = [&](const sift::Plan& plan) {
     return stages.workspace_bytes(plan, sift::capacity_for(plan, demand.density));
   };
   for (std::size_t limit = workspace.obtainable_bytes(demand.memory_limit);;) {
     const Layout layout = lay_out(demand, measure, workspace.device(), limit);
-    if (layout.bytes() > limit) {
-      throw OutOfMemory(concat("a ", whole.width, "x", whole.height, " image needs at least ",
-                               std::min(layout.bytes(), measure(whole)), " bytes on ",
-                               workspace.device().to_string(), "; the memory limit is ", limit));
-    }
+    require_memory(whole, std::min(layout.bytes(), measure(whole)), limit, workspace.device());
     try {
       return fill_in(demand, layout, workspace.room_for(layout.bytes()));
     } catch (const OutOfMemory&) {

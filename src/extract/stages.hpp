@@ -6,6 +6,7 @@
 #include <cudasift/extractor.hpp>
 
 #include "extract/job.hpp"
+#include "extract/sift/tilts.hpp"
 #include "runtime/call.hpp"
 #include "runtime/copy_threads.hpp"
 
@@ -34,6 +35,12 @@ class Stages {
   virtual void enqueue_extract(const std::vector<PlacedJob>& jobs, const Call& call) = 0;
   virtual void enqueue_describe(const Job& job, Room room, const FeaturesView& features,
                                 const Call& call) = 0;
+
+  /// What `enqueue_view` needs.
+  virtual std::size_t view_making_bytes(const sift::Plan& plan) const = 0;
+  /// Makes one tilted view of the job's image, for a job that has no room for all at once.
+  virtual void enqueue_view(const Job& job, void* memory, const sift::View& view,
+                            const sift::ViewPixels& pixels, const Call& call) = 0;
 
   // These wait. After an overflow they have written nothing.
 

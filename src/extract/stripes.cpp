@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "base/arena.hpp"
-#include "extract/sift/descriptor.hpp"
 #include "extract/sift/extremum.hpp"
+#include "extract/sift/pooling.hpp"
 
 namespace cudasift {
 namespace {
@@ -14,14 +14,15 @@ using sift::Plan;
 
 // How far from a keypoint of this size its descriptor reads, in the octave's pixels.
 int descriptor_reach(const Plan& plan, int octave, float size) {
-  const float cell = sift::kCellPerSize * size / plan.pixel_size(octave);
+  const float cell =
+      sift::kCellPerSize * size * sift::most_growth(plan.options) / plan.pixel_size(octave);
   const auto height = static_cast<float>(plan.octaves[octave].height);
   return static_cast<int>(
              clamp(std::numbers::sqrt2_v<float> * sift::kReachInCells * cell, 0.F, height)) +
          4;
 }
 
-int margin_for(const Plan& plan, int octave, const std::vector<Keypoint>& given) {
+int margin_for(const Plan& plan, int octave, std::span<const Keypoint> given) {
   const auto layers = static_cast<float>(plan.options.layers);
   const float largest =
       2 * plan.options.sigma * std::exp2(1 + 0.5F / layers) * plan.pixel_size(octave);
@@ -83,7 +84,7 @@ struct Bases {
 }  // namespace
 
 Division divide(const Plan& whole, std::size_t limit, const Measure& measure,
-                const std::vector<Keypoint>& given) {
+                std::span<const Keypoint> given) {
   Division division;
   for (int octave = 0; octave < whole.octave_count;) {
     Round round{whole.from(octave)};

@@ -6,6 +6,7 @@
 
 #include <cstddef>
 #include <functional>
+#include <span>
 #include <vector>
 
 #include <cudasift/features.hpp>
@@ -27,7 +28,7 @@ using Measure = std::function<std::size_t(const sift::Plan&)>;
 /// Parts with workspaces of at most `limit` bytes, or the smallest there are. Their margins cover
 /// what detection reads, and the descriptors of the `given` keypoints.
 Division divide(const sift::Plan& whole, std::size_t limit, const Measure& measure,
-                const std::vector<Keypoint>& given = {});
+                std::span<const Keypoint> given = {});
 
 /// Whether this part is the one that describes a given keypoint.
 bool describes(const sift::Plan& part, const Keypoint& keypoint);

@@ -1,10 +1,11 @@
 #pragma once
 
-// Small steps on a FeaturesView, for both back ends.
+// Small steps on Features and their views, for both back ends.
 
 #include <algorithm>
 
 #include <cudasift/features.hpp>
+#include <cudasift/options.hpp>
 
 #include "base/host_device.hpp"
 
@@ -25,6 +26,20 @@ inline FloatDescriptor to_floats(const Descriptor& bytes) {
   std::ranges::copy(bytes, floats.begin());
   return floats;
 }
+
+inline Recipe recipe_of(const Options& options) {
+  return {options.root_sift ? DescriptorKind::root_sift : DescriptorKind::sift,
+          options.gives_shapes(), options.tilts};
+}
+
+/// Tells the view's owner what an extraction with these options leaves there.
+inline void note_recipe(const FeaturesView& view, const Options& options) {
+  if (view.recipe == nullptr) return;
+  *view.recipe = recipe_of(options);
+  view.recipe->has_shapes &= view.shapes != nullptr;
+}
+
+void append(Features& features, const Features& more);
 
 /// Copies a result to a view on `device` that has room for it, after the work on `stream`. Whatever
 /// is null in the view is left out. Waits.

@@ -62,7 +62,7 @@ class LonePair {
   static Table input_points(Call& call, const PointsView& view, const char* name) {
     view.camera.validate();
     return call.input({view.data, view.pitch, view.rows, view.count, view.status},
-                      (view.has_sizes ? 3 : 2) * sizeof(float), alignof(float), view.memory, name);
+                      (view.has_sizes ? 4 : 2) * sizeof(float), alignof(float), view.memory, name);
   }
 
   PointsView a_;

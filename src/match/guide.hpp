@@ -52,6 +52,24 @@ class Gate {
     return {nearest.first, nearest.second < rival ? nearest.second : rival};
   }
 
+  /// A look-alike on the right line is seldom turned and scaled as the line is. Each row is x, y,
+  /// size and angle; two angles of 0 mean that they are not known.
+  CUDASIFT_HD bool agrees_with(const float* a, const float* b) const {
+    // Enough for a surface that one view sees 2.5 times as slanted as the other.
+    constexpr float kMostDegrees = 35;
+    constexpr float kMostGrowth = 1.6F;
+    if (!is_epipolar_ || (a[3] == 0 && b[3] == 0)) return true;
+    // The model takes one line's normal to the other's, and tells how the lines' spacing grows.
+    const EpipolarProduct<float> normals(*this, Pair{a[0], a[1], b[0], b[1]});
+    const float turn = direction<360>(normals.by_bx, normals.by_by) -
+                       direction<360>(-normals.by_ax, -normals.by_ay);
+    const float turns_off = (b[3] - a[3] - turn) / 360;
+    const float in_a = a[2] * hypotf(normals.by_ax, normals.by_ay);
+    const float in_b = b[2] * hypotf(normals.by_bx, normals.by_by);
+    return fabsf(turns_off - rintf(turns_off)) * 360 <= kMostDegrees &&
+           in_a <= kMostGrowth * in_b && in_b <= kMostGrowth * in_a;
+  }
+
  private:
   float entries_[9];
   bool is_epipolar_;

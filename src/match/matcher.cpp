@@ -32,13 +32,17 @@ float checked_threshold(const Guide& guide) {
 class LonePair {
  public:
   LonePair(Call& call, const DescriptorsView& query, const DescriptorsView& train)
-      : query_{input(call, query, "query"), {}}, train_{input(call, train, "train"), {}} {}
+      : query_{input(call, query, "query"), {}},
+        train_{input(call, train, "train"), {}},
+        has_twins_(query.recipe.has_twins || train.recipe.has_twins) {
+    require_one_kind(query.recipe, "query", train.recipe, "train");
+    if (has_twins_) take_points(call, query, train);
+  }
 
-  LonePair(Call& call, const PlacedDescriptors& query, const PlacedDescriptors& train,
+  LonePair(Call& call, const DescriptorsView& query, const DescriptorsView& train,
            const Guide& guide)
-      : LonePair(call, query.descriptors, train.descriptors) {
-    query_.points = input_points(call, query, "query", sizes().queries);
-    train_.points = input_points(call, train, "train", sizes().trains);
+      : LonePair(call, query, train) {
+    take_points(call, query, train);
     guide_ = call.input({guide.model, 0, 1}, sizeof(TwoViewModel), alignof(TwoViewModel),
                         guide.memory, "guide.model");
     threshold_ = checked_threshold(guide);
@@ -52,7 +56,7 @@ class LonePair {
     Arena arena;
     for (const int rows : {sizes.queries, sizes.trains}) {
       arena.take<Descriptor>(rows);
-      arena.take<match::Position>(rows);
+      arena.take<Keypoint>(rows);
     }
     arena.take<TwoViewModel>(1);
     return arena.used();
@@ -67,7 +71,9 @@ class LonePair {
             {staged(train_.descriptors), staged(train_.points)},
             {},
             static_cast<const TwoViewModel*>(staged(guide_).data),
-            threshold_};
+            threshold_,
+            has_twins_,
+            has_angles_};
   }
 
  private:
@@ -85,17 +91,24 @@ class LonePair {
                       1, view.memory, name);
   }
 
-  static Table input_points(Call& call, const PlacedDescriptors& set, const char* name, int rows) {
+  void take_points(Call& call, const DescriptorsView& query, const DescriptorsView& train) {
+    query_.points = input_points(call, query, "query");
+    train_.points = input_points(call, train, "train");
+    has_angles_ = query.points.has_sizes && train.points.has_sizes;
+  }
+
+  static Table input_points(Call& call, const DescriptorsView& set, const char* name) {
     const PointsView& view = set.points;
-    require(view.rows == set.descriptors.rows, name, " has ", set.descriptors.rows,
-            " descriptors and ", view.rows, " points");
-    const std::size_t packed = (view.has_sizes ? 3 : 2) * sizeof(float);
-    return call.input({view.data, view.pitch != 0 ? view.pitch : packed, rows},
-                      sizeof(match::Position), alignof(float), view.memory, name);
+    const int rows = set.rows;
+    require(view.rows == rows, name, " has ", rows, " descriptors and ", view.rows, " points");
+    return call.input({view.data, view.pitch, rows}, (view.has_sizes ? 4 : 2) * sizeof(float),
+                      alignof(float), view.memory, name);
   }
 
   Set query_;
   Set train_;
+  bool has_twins_;
+  bool has_angles_ = false;
   Table guide_;
   float threshold_ = 0;
 };
@@ -120,18 +133,21 @@ struct Matcher::State {
 
   bool searches_back() const { return options.mutual || options.symmetric; }
 
-  /// Gives a load its memory, and returns the lists for matches that await the mutual check.
-  MatchesView lay_out(match::Load& load, Arena& arena) const {
+  /// Gives a load its memory, and returns two sets of lists for matches that await a further step.
+  std::array<MatchesView, 2> lay_out(match::Load& load, Arena& arena) const {
     const int queries = load.a.rows.capacity;
     const int trains = load.b.rows.capacity;
     const std::size_t pairs = load.pairs.size;
-    // The reverse search has the queries as its train set.
-    const int searched = searches_back() ? std::max(queries, trains) : trains;
     load.nearest = arena.take<match::Nearest>(pairs * queries);
-    load.scratch = arena.take<std::byte>(pairs * searcher->scratch_bytes(queries, searched));
-    return {arena.take<Match>(searches_back() ? pairs * queries : 0),
-            arena.take<std::int32_t>(pairs * sizeof(FeatureCounts) / sizeof(std::int32_t)),
-            queries};
+    // A step that runs back has the queries as its train set.
+    load.scratch =
+        arena.take<std::byte>(pairs * searcher->scratch_bytes(queries, std::max(queries, trains)));
+    const auto take_lists = [&]() -> MatchesView {
+      return {arena.take<Match>(pairs * queries),
+              arena.take<std::int32_t>(pairs * sizeof(FeatureCounts) / sizeof(std::int32_t)),
+              queries};
+    };
+    return {take_lists(), take_lists()};
   }
 
   std::size_t bytes_each(SetSizes sizes) const {
@@ -148,16 +164,26 @@ struct Matcher::State {
   }
 
   void write(match::Load load, Arena arena, const MatchesView& output, Stream stream) {
-    const MatchesView candidates = lay_out(load, arena);
+    const auto [found, checked] = lay_out(load, arena);
     match::Filter filter{options.ratio, options.max_distance};
-    searcher->find_nearest(load, stream);
+    const auto search = [&] {
+      if (load.has_twins) return searcher->find_past_twins(load, filter, stream);
+      searcher->find_nearest(load, stream);
+    };
+    search();
     if (searches_back()) {
       // Only the train rows that passed are searched back, and most pairs of images have few. That
       // costs less than keeping each train row's nearest too in the first search.
-      searcher->select(load, filter, candidates, stream);
-      load.candidates = candidates;
-      searcher->find_nearest(load, stream);
+      searcher->select(load, filter, found, stream);
+      load.candidates = found;
       if (!options.symmetric) filter.ratio = 1;
+      search();
+    }
+    if (load.has_twins) {
+      searcher->select(load, filter, checked, stream);
+      load.candidates = checked;
+      filter.ratio = 1;
+      searcher->find_unrepeated(load, stream);
     }
     searcher->select(load, filter, output, stream);
   }
@@ -172,6 +198,7 @@ struct Matcher::State {
              std::int32_t* count = nullptr) {
     Arena arena(memory);
     match::Load load = pair.stage(call, arena);
+    load.has_twins = false;
     lay_out(load, arena);
     searcher->find_nearest(load, call.stream());
     searcher->report(load, output, count, call.stream());
@@ -205,16 +232,17 @@ struct Matcher::State {
     PairCall call(workspace, "cudasift match_async", sets, pairs, stream);
     match::DescriptorSet set{call.first_set(sets.descriptors, "sets.descriptors"), {}};
     const float threshold = guide != nullptr ? checked_threshold(*guide) : 0;
-    if (guide != nullptr) {
+    const bool has_twins = sets.recipe != nullptr && sets.recipe->has_twins;
+    if (guide != nullptr || has_twins)
       set.points = call.first_set(sets.keypoints, "sets.keypoints");
-      call.resident(guide->model, guide->memory, "guide.model");
-    }
+    if (guide != nullptr) call.resident(guide->model, guide->memory, "guide.model");
     call.first_list(output, "output");
     call.resident(output.counts, output.memory, "output.counts");
     const SetSizes sizes{sets.capacity, sets.capacity};
     require_room(sizes, output.capacity);
     call.enqueue_loads(bytes_each(sizes), [&](const PairList& load, int first, void* memory) {
-      write({set, set, load, guide != nullptr ? guide->model + first : nullptr, threshold},
+      write({set, set, load, guide != nullptr ? guide->model + first : nullptr, threshold,
+             has_twins, true},
             Arena(memory), output[first], call.stream());
     });
   }
@@ -276,7 +304,7 @@ std::vector<Match> Matcher::match(const DescriptorsView& query, const Descriptor
   return state_->collect_matches(call, {call, query, train});
 }
 
-std::vector<Match> Matcher::match(const PlacedDescriptors& query, const PlacedDescriptors& train,
+std::vector<Match> Matcher::match(const DescriptorsView& query, const DescriptorsView& train,
                                   const Guide& guide, Stream stream) {
   Call call(state_->workspace, "cudasift match", stream);
   return state_->collect_matches(call, {call, query, train, guide});
@@ -298,7 +326,7 @@ void Matcher::match_async(const DescriptorsView& query, const DescriptorsView& t
   state_->enqueue_matches(call, {call, query, train}, output);
 }
 
-void Matcher::match_async(const PlacedDescriptors& query, const PlacedDescriptors& train,
+void Matcher::match_async(const DescriptorsView& query, const DescriptorsView& train,
                           const Guide& guide, const MatchesView& output, Stream stream) {
   Call call(state_->workspace, "cudasift match_async", stream);
   state_->enqueue_matches(call, {call, query, train, guide}, output);

@@ -5,8 +5,7 @@
 #include <memory>
 
 #include "base/pair_list.hpp"
-#include "match/guide.hpp"
-#include "match/nearest.hpp"
+#include "match/twins.hpp"
 
 namespace cudasift::match {
 
@@ -26,9 +25,12 @@ CUDASIFT_HD MatchesView nth_list(const MatchesView& first, int index) {
 /// Descriptors: all rows of a table, or the train rows of a list of matches.
 struct DescriptorSet {
   Rows rows;    ///< With `picks`, the capacity and the count are the list's.
-  Rows points;  ///< Empty unless the search is guided.
+  Rows points;  ///< Empty unless the search is guided or has twins.
   const Match* picks = nullptr;
 
+  CUDASIFT_HD const Match* pick(int index) const {
+    return picks != nullptr ? picks + index : nullptr;
+  }
   CUDASIFT_HD int row(int index) const { return picks != nullptr ? picks[index].train : index; }
   CUDASIFT_HD const std::uint8_t* descriptor(int index) const {
     return rows.row<std::uint8_t>(row(index));
@@ -58,14 +60,29 @@ struct Load {
   PairList pairs;
   const TwoViewModel* guides = nullptr;  ///< One a pair, or null.
   float threshold = 0;                   ///< Of the guides.
+  bool has_twins = false;
+  bool has_angles = false;  ///< Whether the points' rows go on with a size and an angle.
   /// Where set, the search runs back: from these matches' rows of B, among all of A.
   MatchesView candidates{};
   Nearest* nearest = nullptr;
   void* scratch = nullptr;  ///< `scratch_bytes` for each pair.
 
   CUDASIFT_HD bool runs_back() const { return candidates.count != nullptr; }
+  CUDASIFT_HD bool needs_positions() const { return guides != nullptr || has_twins; }
   CUDASIFT_HD int query_capacity() const { return a.rows.capacity; }
   CUDASIFT_HD int train_capacity() const { return runs_back() ? a.rows.capacity : b.rows.capacity; }
+
+  /// What a guided search leaves for a query, from the two nearest rows that the gate allows.
+  CUDASIFT_HD Nearest conclude(const Gate& gate, const Search& search, int query,
+                               const Nearest& allowed) const {
+    // Between tilted views, sizes and angles change too much to go by.
+    const bool is_checked = has_angles && !has_twins && !runs_back() && allowed.first != kNoRank;
+    if (is_checked && !gate.agrees_with(search.queries.points.row<float>(query),
+                                        search.trains.points.row<float>(row_of(allowed.first)))) {
+      return {kNoRank, kNoRank};
+    }
+    return gate.with_unrelated_rival(allowed);
+  }
 
   CUDASIFT_HD Search operator[](int index) const {
     const SetPair pair = pairs[index];
@@ -93,7 +110,14 @@ class Searcher {
   /// What it leaves in `nearest` is for the next step to read, and no other.
   virtual void find_nearest(const Load& load, Stream stream) = 0;
 
-  // One of these two follows each `find_nearest`.
+  /// The same where the load has twins. The second neighbour then only says whether a row that is
+  /// no twin of the first fails the filter's ratio test.
+  virtual void find_past_twins(const Load& load, const Filter& filter, Stream stream) = 0;
+  /// For a load that runs back: each candidate finds its own query, unless a better one says the
+  /// same.
+  virtual void find_unrepeated(const Load& load, Stream stream) = 0;
+
+  // One of these two follows each of those three.
 
   /// Lists each pair's accepted matches in the order of its queries. `output` is the first list.
   virtual void select(const Load& load, const Filter& filter, const MatchesView& output,

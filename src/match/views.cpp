@@ -22,6 +22,8 @@ DescriptorsView::DescriptorsView(const std::vector<Descriptor>& descriptors)
 DescriptorsView::DescriptorsView(const Features& features) : DescriptorsView(features.descriptors) {
   require(features.descriptors.size() == features.size(), "features has ", features.size(),
           " keypoints and ", features.descriptors.size(), " descriptors");
+  recipe = features.recipe;
+  points = features;
 }
 
 DescriptorsView::DescriptorsView(const FeaturesView& features)
@@ -29,7 +31,9 @@ DescriptorsView::DescriptorsView(const FeaturesView& features)
       rows(features.capacity),
       count(features.counts != nullptr ? &features.counts->count : nullptr),
       memory(features.memory),
-      status(features.counts != nullptr ? &features.counts->status : nullptr) {}
+      status(features.counts != nullptr ? &features.counts->status : nullptr),
+      recipe(features.recipe != nullptr ? *features.recipe : Recipe{}),
+      points(features) {}
 
 DeviceMatches::DeviceMatches(int capacity, Device device, Memory memory)
     : capacity_(checked_rows(capacity, "a list of matches")),

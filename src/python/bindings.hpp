@@ -9,7 +9,9 @@
 
 #include <nanobind/nanobind.h>
 #include <nanobind/ndarray.h>
+#include <nanobind/stl/optional.h>
 #include <nanobind/stl/pair.h>
+#include <nanobind/stl/tuple.h>
 
 #include <cudasift/features.hpp>
 
@@ -59,12 +61,15 @@ Matrix<Element> matrix(std::vector<Row>&& rows) {
   return matrix<Element>(*kept, owner);
 }
 
-/// The keypoints' rows and the descriptors.
-using FeatureMatrices = std::pair<Matrix<float>, Matrix<std::uint8_t>>;
+/// The keypoints' rows, the descriptors, and the shapes if there are any.
+using FeatureMatrices =
+    std::tuple<Matrix<float>, Matrix<std::uint8_t>, std::optional<Matrix<float>>>;
 
 inline FeatureMatrices matrices(const Features& features, nb::handle owner) {
-  return {matrix<float>(features.keypoints, owner),
-          matrix<std::uint8_t>(features.descriptors, owner)};
+  FeatureMatrices arrays{matrix<float>(features.keypoints, owner),
+                         matrix<std::uint8_t>(features.descriptors, owner), std::nullopt};
+  if (features.recipe.has_shapes) std::get<2>(arrays) = matrix<float>(features.shapes, owner);
+  return arrays;
 }
 
 }  // namespace cudasift::python

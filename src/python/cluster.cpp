@@ -34,12 +34,12 @@ std::vector<Row> unpacked(nb::handle object) {
 
 nb::tuple packed(const PairImage& image) {
   return nb::make_tuple(packed(image.features.keypoints), packed(image.features.descriptors),
-                        packed(std::vector{image.camera}));
+                        packed(image.features.shapes), packed(std::vector{image.camera}));
 }
 
 PairImage unpacked_image(nb::handle image) {
-  return {{unpacked<Keypoint>(image[0]), unpacked<Descriptor>(image[1])},
-          unpacked<Camera>(image[2]).at(0)};
+  return {{unpacked<Keypoint>(image[0]), unpacked<Descriptor>(image[1]), unpacked<Shape>(image[2])},
+          unpacked<Camera>(image[3]).at(0)};
 }
 
 nb::tuple packed(const PairRules& rules, const Tile& tile) {

@@ -137,7 +137,9 @@ void bind_options(nb::module_& module) {
   scene.def(nb::init<>())
       .def_rw("extraction", &ColmapOptions::extraction)
       .def_rw("image_list", &ColmapOptions::image_list)
-      .def_rw("prune", &ColmapOptions::prune);
+      .def_rw("prune", &ColmapOptions::prune)
+      .def("adopt",
+           [](ColmapOptions& all, const MatchOptions& preset) { all.pairs.adopt(preset); });
   using All = ColmapOptions;
   bind_member(scene, "pairs", [](All& all) -> auto& { return all.pairs.rule; });
   bind_member(scene, "neighbours", [](All& all) -> auto& { return all.pairs.neighbours; });

@@ -7,6 +7,7 @@
 
 #include "base/require.hpp"
 #include "extract/job.hpp"
+#include "extract/view_jobs.hpp"
 #include "python/held.hpp"
 
 namespace cudasift::python {
@@ -17,6 +18,18 @@ using Batch = std::vector<std::pair<ImageView, MaskView>>;
 
 int default_capacity(int width, int height) {
   return sift::capacity_for(make_plan({}, width, height));
+}
+
+// The rows that a padded result has by default.
+int default_rows(const Options& options, int width, int height) {
+  if (options.max_features > 0) return options.max_features;
+  const int capacity = default_capacity(width, height);
+  return options.tilts ? capacity_of_views(capacity) : capacity;
+}
+
+// The capacity to reserve for a result of so many rows.
+int capacity_for_rows(const Options& options, int rows, int width, int height) {
+  return std::max(default_capacity(width, height), options.tilts ? 0 : rows);
 }
 
 FeaturesView view_at(Address keypoints, Address descriptors, bool as_floats, int rows) {
@@ -34,7 +47,8 @@ void reserve(HeldExtractor& self, int width, int height, int capacity, int image
   constexpr int kMostUseful = 4096;
   require(images >= 1, "images is ", images, "; it must be 1 or more");
   self.use([&](Extractor& extractor) {
-    const int least = std::max(default_capacity(width, height), extractor.options().max_features);
+    const int least =
+        capacity_for_rows(extractor.options(), extractor.options().max_features, width, height);
     extractor.reserve_batch(std::vector<ImageSize>(std::min(images, kMostUseful), {width, height}),
                             capacity < 0 ? capacity : std::max(capacity, least));
   });
@@ -44,7 +58,11 @@ FeatureMatrices extract(HeldExtractor& self, const ImageView& image, const MaskV
                         bool described) {
   const auto [features, owner] = adopt(self.use([&](Extractor& extractor) {
     if (described) return extractor.extract(image, mask);
-    return Features{extractor.detect(image, mask), {}};
+    if (!extractor.options().gives_shapes()) return Features{extractor.detect(image, mask), {}};
+    // `detect` has nowhere to leave the shapes.
+    Features whole = extractor.extract(image, mask);
+    whole.descriptors = {};
+    return whole;
   }));
   return matrices(*features, owner);
 }
@@ -65,13 +83,16 @@ std::vector<FeatureMatrices> extract_batch(HeldExtractor& self, const Batch& bat
   return results;
 }
 
-// `allocate(count)` gives the addresses of the caller's keypoints and descriptors.
+// `allocate(count)` gives the addresses of the caller's keypoints, descriptors and shapes.
 void extract_into(HeldExtractor& self, const ImageView& image, const MaskView& mask, bool described,
-                  bool as_floats, const std::function<std::pair<Address, Address>(int)>& allocate,
+                  bool as_floats,
+                  const std::function<std::tuple<Address, Address, Address>(int)>& allocate,
                   Address stream) {
   const auto allocate_view = [&](int count) {
-    const auto [keypoints, descriptors] = allocate(count);
-    return view_at(keypoints, descriptors, as_floats, count);
+    const auto [keypoints, descriptors, shapes] = allocate(count);
+    FeaturesView view = view_at(keypoints, descriptors, as_floats, count);
+    view.shapes = pointer<Shape>(shapes);
+    return view;
   };
   self.use([&](Extractor& extractor) {
     if (described) return extractor.extract_into(image, mask, allocate_view, as_stream(stream));
@@ -79,26 +100,31 @@ void extract_into(HeldExtractor& self, const ImageView& image, const MaskView& m
   });
 }
 
-// `output` takes the descriptors of every image, then their keypoints, then their counts.
+// `output` takes the descriptors of every image, then their keypoints, their shapes if the options
+// give any, and their counts.
 // Unless `may_widen`, it makes room for each image but not for many at once.
 void extract_async(HeldExtractor& self, const Batch& batch, Address output, int capacity,
                    bool as_floats, bool may_widen, Address stream, const nb::object& arrays) {
   const std::size_t rows = batch.size() * capacity;
   const std::size_t descriptor_bytes = as_floats ? sizeof(FloatDescriptor) : sizeof(Descriptor);
   const Address keypoints = output + rows * descriptor_bytes;
-  auto* const counts = pointer<FeatureCounts>(keypoints + rows * sizeof(Keypoint));
+  const Options& options = self.shared().options();
+  const Address shapes = keypoints + rows * sizeof(Keypoint);
+  auto* const counts =
+      pointer<FeatureCounts>(shapes + (options.gives_shapes() ? rows * sizeof(Shape) : 0));
   std::vector<BatchEntry> entries;
   std::vector<ImageSize> sizes;
-  int room = capacity;
+  int room = 0;
   for (const auto& [image, mask] : batch) {
     const std::size_t first = entries.size() * capacity;
     FeaturesView view = view_at(keypoints + first * sizeof(Keypoint),
                                 output + first * descriptor_bytes, as_floats, capacity);
     view.counts = counts + entries.size();
+    if (options.gives_shapes()) view.shapes = pointer<Shape>(shapes) + first;
     view.zero_padded = true;
     entries.push_back({image, mask, view});
     sizes.push_back({image.width, image.height});
-    room = std::max(room, default_capacity(image.width, image.height));
+    room = std::max(room, capacity_for_rows(options, capacity, image.width, image.height));
   }
   const auto reserve_all = [&](Extractor& extractor) {
     if (may_widen) return extractor.reserve_batch(sizes, room);
@@ -193,6 +219,11 @@ void bind_options(nb::module_& module) {
       .def_rw("upright", &Options::upright)
       .def_rw("root_sift", &Options::root_sift)
       .def_rw("memory_limit", &Options::memory_limit)
+      .def_rw("pooling", &Options::pooling)
+      .def_rw("affine_shapes", &Options::affine_shapes)
+      .def_rw("tilts", &Options::tilts)
+      .def_prop_ro("gives_shapes", &Options::gives_shapes)
+      .def("default_rows", &default_rows)
       .def("validate", &Options::validate);
 }
 
@@ -203,7 +234,6 @@ void bind_extractor(nb::module_& module) {
   bind_views(module);
   bind_options(module);
   module.def("stacked", &stacked);
-  module.def("default_capacity", &default_capacity);
   nb::class_<HeldExtractor>(module, "Extractor")
       .def(nb::init<const Options&, Device>())
       .def("reserve", &reserve)

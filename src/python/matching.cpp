@@ -1,6 +1,6 @@
-#include <nanobind/stl/optional.h>
+#include <nanobind/stl/string.h>
 
-#include <cudasift/matcher.hpp>
+#include <cudasift/presets.hpp>
 
 #include "python/held.hpp"
 #include "python/rows.hpp"
@@ -10,52 +10,37 @@ namespace {
 
 using HeldMatcher = Held<Matcher>;
 
-struct GuidedPair {
-  Guide guide;
-  RowsView query_points;
-  RowsView train_points;
-};
-
-// Returns `call(query, train)`, or with a guide `call(query, train, guide)`.
-template <class Call>
-auto with_input(const RowsView& query, const RowsView& train,
-                const std::optional<GuidedPair>& guided, const Call& call) {
-  if (!guided) return call(query.descriptors(), train.descriptors());
-  return call(PlacedDescriptors(query.descriptors(), guided->query_points.points()),
-              PlacedDescriptors(train.descriptors(), guided->train_points.points()), guided->guide);
-}
-
-Matrix<std::int32_t> match(HeldMatcher& self, const RowsView& query, const RowsView& train,
-                           const std::optional<GuidedPair>& guided) {
+Matrix<std::int32_t> match(HeldMatcher& self, const DescriptorsView& query,
+                           const DescriptorsView& train, const std::optional<Guide>& guide) {
   return matrix<std::int32_t>(self.use([&](Matcher& matcher) {
-    return with_input(query, train, guided,
-                      [&](const auto&... input) { return matcher.match(input...); });
+    return guide ? matcher.match(query, train, *guide) : matcher.match(query, train);
   }));
 }
 
-Matrix<std::int32_t> neighbours(HeldMatcher& self, const RowsView& query, const RowsView& train) {
-  return matrix<std::int32_t>(self.use([&](Matcher& matcher) {
-    return matcher.neighbours(query.descriptors(), train.descriptors());
-  }));
+Matrix<std::int32_t> neighbours(HeldMatcher& self, const DescriptorsView& query,
+                                const DescriptorsView& train) {
+  return matrix<std::int32_t>(
+      self.use([&](Matcher& matcher) { return matcher.neighbours(query, train); }));
 }
 
-auto reserving_for(const RowsView& query, const RowsView& train) {
+auto reserving_for(const DescriptorsView& query, const DescriptorsView& train) {
   return [&](Matcher& matcher) { matcher.reserve(query.rows, train.rows); };
 }
 
-void match_async(HeldMatcher& self, const RowsView& query, const RowsView& train,
-                 const std::optional<GuidedPair>& guided, const RowsView& output, Address stream,
+void match_async(HeldMatcher& self, const DescriptorsView& query, const DescriptorsView& train,
+                 const std::optional<Guide>& guide, const RowsView& output, Address stream,
                  const nb::object& arrays) {
   self.enqueue(as_stream(stream), arrays, reserving_for(query, train), [&](Matcher& matcher) {
-    with_input(query, train, guided, [&](const auto&... input) {
-      matcher.match_async(input..., output.matches(), as_stream(stream));
-    });
+    if (guide)
+      return matcher.match_async(query, train, *guide, output.matches(), as_stream(stream));
+    matcher.match_async(query, train, output.matches(), as_stream(stream));
   });
 }
 
-void match_pairs_async(HeldMatcher& self, const FeatureSetsView& sets, const PairsView& pairs,
-                       const std::optional<Guide>& guide, const MatchListsView& output,
-                       Address stream, const nb::object& arrays) {
+void match_pairs_async(HeldMatcher& self, FeatureSetsView sets, Recipe recipe,
+                       const PairsView& pairs, const std::optional<Guide>& guide,
+                       const MatchListsView& output, Address stream, const nb::object& arrays) {
+  sets.recipe = &recipe;
   const auto reserve = [&, rows = sets.capacity](Matcher& matcher) {
     const std::size_t bytes_each = matcher.workspace_bytes(rows, rows);
     matcher.reserve(rows, rows, pairs_at_once(pairs.size, bytes_each, matcher.device()));
@@ -66,11 +51,11 @@ void match_pairs_async(HeldMatcher& self, const FeatureSetsView& sets, const Pai
   });
 }
 
-void neighbours_async(HeldMatcher& self, const RowsView& query, const RowsView& train,
+void neighbours_async(HeldMatcher& self, const DescriptorsView& query, const DescriptorsView& train,
                       Address output, Address stream, const nb::object& arrays) {
   self.enqueue(as_stream(stream), arrays, reserving_for(query, train), [&](Matcher& matcher) {
-    matcher.neighbours_async(query.descriptors(), train.descriptors(),
-                             {pointer<Neighbours>(output), query.rows}, as_stream(stream));
+    matcher.neighbours_async(query, train, {pointer<Neighbours>(output), query.rows},
+                             as_stream(stream));
   });
 }
 
@@ -81,7 +66,26 @@ void bind_views(nb::module_& module) {
       .def("__init__", [](Guide* self, Address model, float threshold, bool on_gpu) {
         new (self) Guide{pointer<TwoViewModel>(model), threshold, memory_of(on_gpu)};
       });
-  nb::class_<GuidedPair>(module, "GuidedPair").def(nb::init<Guide, RowsView, RowsView>());
+  nb::class_<Recipe>(module, "Recipe")
+      .def(
+          "__init__",
+          [](Recipe* self, std::optional<bool> is_root, bool has_twins) {
+            const DescriptorKind kind =
+                is_root == true ? DescriptorKind::root_sift : DescriptorKind::sift;
+            new (self) Recipe{is_root ? kind : DescriptorKind::unknown, false, has_twins};
+          },
+          nb::arg().none(), nb::arg());
+  nb::class_<DescriptorsView>(module, "DescriptorsView")
+      .def(
+          "__init__",
+          [](DescriptorsView* self, const RowsView& rows, const Recipe& recipe,
+             const std::optional<RowsView>& points) {
+            new (self) DescriptorsView(rows.descriptors());
+            self->recipe = recipe;
+            if (points) self->points = points->points();
+            self->points.has_sizes = points.has_value();
+          },
+          nb::arg(), nb::arg(), nb::arg().none());
   nb::class_<FeatureSetsView>(module, "FeatureSetsView")
       .def("__init__", [](FeatureSetsView* self, Address keypoints, Address descriptors,
                           Address counts, int capacity, int size, bool on_gpu, Address cameras) {
@@ -113,6 +117,11 @@ void bind_matcher(nb::module_& module) {
       .def_rw("mutual", &MatchOptions::mutual)
       .def_rw("symmetric", &MatchOptions::symmetric)
       .def_rw("max_distance", &MatchOptions::max_distance);
+  nb::class_<Preset>(module, "Preset")
+      .def("__init__",
+           [](Preset* self, const std::string& name) { new (self) Preset(preset(name)); })
+      .def_ro("extraction", &Preset::extraction)
+      .def_ro("matching", &Preset::matching);
   nb::class_<HeldMatcher>(module, "Matcher")
       .def(nb::init<const MatchOptions&, Device>())
       .def("reserve",
@@ -123,8 +132,8 @@ void bind_matcher(nb::module_& module) {
       .def("neighbours", &neighbours)
       .def("match_async", &match_async, nb::arg(), nb::arg(), nb::arg().none(), nb::arg(),
            nb::arg(), nb::arg())
-      .def("match_pairs_async", &match_pairs_async, nb::arg(), nb::arg(), nb::arg().none(),
-           nb::arg(), nb::arg(), nb::arg())
+      .def("match_pairs_async", &match_pairs_async, nb::arg(), nb::arg(), nb::arg(),
+           nb::arg().none(), nb::arg(), nb::arg(), nb::arg())
       .def("neighbours_async", &neighbours_async);
 }
 

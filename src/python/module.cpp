@@ -50,6 +50,7 @@ void bind_layouts(nb::module_& module) {
   module.attr("DESCRIPTOR_BYTES") = sizeof(Descriptor);
   module.attr("KEYPOINT_WORDS") = sizeof(Keypoint) / kWord;
   module.attr("OCTAVE_WORD") = offsetof(Keypoint, octave) / kWord;
+  module.attr("SHAPE_WORDS") = sizeof(Shape) / kWord;
   module.attr("COUNTS_WORDS") = sizeof(FeatureCounts) / kWord;
   module.attr("COUNT_WORD") = offsetof(FeatureCounts, count) / kWord;
   module.attr("FOUND_WORD") = offsetof(FeatureCounts, found) / kWord;

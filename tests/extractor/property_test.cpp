@@ -38,6 +38,15 @@ Options random_options(cv::RNG& random) {
   return options;
 }
 
+// Half of them have pooling, shapes or both.
+Options random_descriptors(cv::RNG& random) {
+  Options options = random_options(random);
+  const unsigned choice = random(6);
+  options.pooling = choice < 2;
+  options.affine_shapes = choice == 1 || choice == 2;
+  return options;
+}
+
 // The grey image in any depth and channels, as a part of a larger matrix. White is 255.
 cv::Mat in_random_layout(const cv::Mat& grey, cv::RNG& random) {
   const int depth = std::array{CV_8U, CV_16U, CV_32F}[random(3)];
@@ -91,9 +100,9 @@ TEST_F(RandomInputOnGpu, SlowResultsHaveParityWithTheCpus) {
 
 TEST_P(RandomInput, GivesOneResultThroughEveryCall) {
   cv::RNG random(2);
-  for (int trial = 0; trial < 25; ++trial) {
+  for (int trial = 0; trial < 40; ++trial) {
     const cv::Mat image = random_image(random);
-    const Options options = random_options(random);
+    const Options options = random_descriptors(random);
     SCOPED_TRACE(testing::Message() << image.size() << ", " << options);
 
     Extractor extractor(options, device());
@@ -101,7 +110,8 @@ TEST_P(RandomInput, GivesOneResultThroughEveryCall) {
     const Features all = extractor.extract(image_view(image));
     EXPECT_TRUE(are_well_formed(all, image.size()));
     const std::vector<Keypoint> keypoints = extractor.detect(image_view(image));
-    EXPECT_TRUE(same_bytes({keypoints, extractor.describe(image_view(image), keypoints)}, all));
+    EXPECT_TRUE(
+        same_bytes({keypoints, extractor.describe(image_view(image), keypoints), all.shapes}, all));
 
     const DeviceFeatures output(random.uniform(1, 200), device());
     extractor.extract_async(image_view(image), output);
@@ -111,12 +121,12 @@ TEST_P(RandomInput, GivesOneResultThroughEveryCall) {
 
 TEST_P(RandomInput, SlowStripesGiveTheBytesOfTheWhole) {
   cv::RNG random(3);
-  for (int trial = 0; trial < 20; ++trial) {
-    const cv::Size size(random.uniform(40, 200), random.uniform(2'000, 3'000));
+  for (int trial = 0; trial < 30; ++trial) {
+    const cv::Size size(random.uniform(40, 200), random.uniform(3'000, 4'000));
     const cv::Mat grey = blurred_noise(size, trial + 1, random.uniform(1.5, 5.0));
     const cv::Mat image = in_random_layout(grey, random);
     const cv::Mat mask = random(2) == 0 ? cv::Mat() : blurred_noise(size, trial + 100) > 120;
-    Options options = random_options(random);
+    Options options = random_descriptors(random);
     options.max_features = random(2) * random.uniform(1, 300);
     Extractor whole(options, device());
     options.memory_limit =
@@ -128,8 +138,9 @@ TEST_P(RandomInput, SlowStripesGiveTheBytesOfTheWhole) {
     const ImageView view = image_view(image, 255);
     const Features expected = whole.extract(view, mask_view(mask));
     EXPECT_TRUE(same_bytes(striped.extract(view, mask_view(mask)), expected));
-    EXPECT_TRUE(
-        same_bytes({expected.keypoints, striped.describe(view, expected.keypoints)}, expected));
+    EXPECT_TRUE(same_bytes(
+        {expected.keypoints, striped.describe(view, expected.keypoints), expected.shapes},
+        expected));
   }
 }
 

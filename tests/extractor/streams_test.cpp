@@ -3,6 +3,8 @@
 #include <future>
 #include <thread>
 
+#include <cudasift/presets.hpp>
+
 #include "support/assertions.hpp"
 #include "support/devices.hpp"
 #include "support/extraction.hpp"
@@ -275,6 +277,25 @@ TEST_F(StreamsOnGpu, ACapturedGraphIsReplayedOnNewPixels) {
       EXPECT_TRUE(same_bytes(output.download(stream), expected));
       EXPECT_TRUE(same_bytes(extractor.extract(image_view(pixels)), expected));
     }
+  }
+}
+
+TEST_F(StreamsOnGpu, SlowPresetsNeverWaitAndAreCaptured) {
+  const OwnedStream stream;
+  for (const char* name : {"quality", "steep"}) {
+    const Options options = preset(name).extraction;
+    const Features expected = extract(second, device(), options);
+    Extractor extractor = reserved(options);
+    Input input(first);
+    const DeviceFeatures output(static_cast<int>(expected.size()), device());
+    StreamHold hold(stream);
+    extractor.extract_async(input.view, output, stream);
+    EXPECT_TRUE(hold.release()) << name;
+
+    const CapturedGraph graph(stream, [&] { extractor.extract_async(input.view, output, stream); });
+    input.buffer.write(second.data, second.total(), 0, stream);
+    graph.launch(stream);
+    EXPECT_TRUE(same_bytes(output.download(stream), expected)) << name;
   }
 }
 

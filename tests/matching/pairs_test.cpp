@@ -174,6 +174,25 @@ TEST_P(GuidedMatching, TellsTwinsApartAndKeepsToTheModel) {
   }
 }
 
+TEST_P(GuidedMatching, DropsWhatIsNotTurnedAndScaledAsItsLineIs) {
+  // B is A a quarter turn on and twice as large, so a row of A lies on a column of B.
+  TwoViewModel model;
+  model.kind = Model::fundamental;
+  model.b_from_a = {0, 0, 1, 0, 0, 0, 0, 2, -500};
+  model.inlier_count = 1;
+  const Features in_a{{{30, 100, 4, 300}}, {Descriptor{}}};
+  const auto matches_with = [&](float size, float angle) {
+    const Features in_b{{{300, 75, size, angle}}, {Descriptor{}}};
+    return Matcher({}, device()).match(in_a, in_b, {&model}).size();
+  };
+  EXPECT_EQ(matches_with(8, 30), 1U);
+  EXPECT_EQ(matches_with(11, 359), 1U);
+  EXPECT_EQ(matches_with(8, 210), 0U);
+  EXPECT_EQ(matches_with(8, 300), 0U);
+  EXPECT_EQ(matches_with(4, 30), 0U);
+  EXPECT_EQ(matches_with(16, 30), 0U);
+}
+
 TEST_P(GuidedMatching, EqualsPlainMatchingWhereAllIsAllowed) {
   const Scene scene = planar_scene(333, 0, 1);
   // Near enough for the rival of an unrelated row to play no part.
@@ -199,7 +218,7 @@ TEST_P(GuidedMatching, FindsNothingUnlikeOrWithNoModel) {
   EXPECT_THAT(matcher.match(a, Features(), {&model}), IsEmpty());
   EXPECT_THAT([&] { matcher.match(a, a, Guide{}); }, throws_naming("guide.model is null"));
   EXPECT_THAT([&] { matcher.match(a, a, {&model, 0}); }, throws_naming("threshold is 0"));
-  EXPECT_THAT([&] { matcher.match(a, {a, PointsView()}, {&model}); }, throws_naming("0 points"));
+  EXPECT_THAT([&] { matcher.match(a, a.descriptors, {&model}); }, throws_naming("0 points"));
 }
 
 }  // namespace

@@ -32,16 +32,14 @@ class Pair(NamedTuple):
         return in_a[:, :2].astype(float), in_b[:, :2].astype(float)
 
 
-def posed_pairs(data: Path) -> Iterator[Pair]:
+def posed_pairs(data: Path, **options: Any) -> Iterator[Pair]:
     """Each photograph with its next five."""
     for folder in (data / "fountain", data / "courtyard"):
         views = []
         for line in (folder / "cameras.txt").read_text().splitlines():
             name, *numbers = line.split()
             fx, fy, cx, cy, *pose = map(float, numbers)
-            features = cudasift.extract(
-                folder / name, root_sift=True, contrast_threshold=0.02, max_features=8000
-            )
+            features = cudasift.extract(folder / name, **options)
             views.append((features, np.reshape(pose[:9], (3, 3)), np.array(pose[9:])))
         camera = np.array([[fx, 0, cx], [0, fy, cy], [0, 0, 1]])
         for i, (a, rotation_a, translation_a) in enumerate(views):
@@ -166,7 +164,7 @@ def main(data: Path) -> None:
     compare("Homography, Oxford", list(oxford_pairs(data)), solvers, corner_error, 3, 5)
     compare("Homography, steep views", list(steep_pairs(data)), solvers, corner_error, 3, 5)
 
-    pairs = list(posed_pairs(data))
+    pairs = list(posed_pairs(data, root_sift=True, contrast_threshold=0.02, max_features=8000))
     solvers = ours("essential", 1, lambda fit: (fit.rotation, fit.translation))
     compare("Essential", pairs, solvers | {"PoseLib": poselib_pose}, pose_error, 1, 5)
     solvers = ours("fundamental", 1, lambda fit: (fit.matrix, fit.inliers))

@@ -24,7 +24,7 @@ def need_module(name):
 
 def assert_same(actual, expected):
     actual, expected = actual.to_numpy(), expected.to_numpy()
-    for field in ("keypoints", "descriptors", "octaves"):
+    for field in ("keypoints", "descriptors", "octaves", "shapes"):
         np.testing.assert_array_equal(getattr(actual, field), getattr(expected, field), strict=True)
 
 

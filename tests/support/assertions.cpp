@@ -1,5 +1,6 @@
 #include "support/assertions.hpp"
 
+#include <bit>
 #include <cstring>
 
 namespace cudasift {
@@ -20,7 +21,9 @@ std::ostream& operator<<(std::ostream& stream, const Options& options) {
                 << options.contrast_threshold << ", edge " << options.edge_threshold << ", cap "
                 << options.max_features << (options.keep == Keep::largest ? " largest" : "")
                 << (options.double_image ? "" : ", undoubled")
-                << (options.upright ? ", upright" : "") << (options.root_sift ? ", root" : "");
+                << (options.upright ? ", upright" : "") << (options.root_sift ? ", root" : "")
+                << (options.pooling ? ", pooling" : "") << (options.affine_shapes ? ", shapes" : "")
+                << (options.tilts ? ", tilts" : "");
 }
 
 std::ostream& demo::operator<<(std::ostream& stream, const Parity& parity) {
@@ -32,10 +35,12 @@ namespace test {
 
 testing::AssertionResult same_bytes(const Features& actual, const Features& expected) {
   if (actual.size() != expected.size() ||
-      actual.descriptors.size() != expected.descriptors.size()) {
+      actual.descriptors.size() != expected.descriptors.size() ||
+      actual.shapes.size() != expected.shapes.size()) {
     return testing::AssertionFailure()
-           << actual.size() << " keypoints and " << actual.descriptors.size()
-           << " descriptors, not " << expected.size() << " and " << expected.descriptors.size();
+           << actual.size() << " keypoints, " << actual.descriptors.size() << " descriptors and "
+           << actual.shapes.size() << " shapes, not " << expected.size() << ", "
+           << expected.descriptors.size() << " and " << expected.shapes.size();
   }
   for (std::size_t row = 0; row < actual.size(); ++row) {
     if (!(actual.keypoints[row] == expected.keypoints[row])) {
@@ -45,6 +50,12 @@ testing::AssertionResult same_bytes(const Features& actual, const Features& expe
     if (!actual.descriptors.empty() && actual.descriptors[row] != expected.descriptors[row]) {
       return testing::AssertionFailure()
              << "descriptor " << row << " differs, at " << actual.keypoints[row];
+    }
+    using Bits = std::array<std::uint32_t, 4>;
+    if (!actual.shapes.empty() &&
+        std::bit_cast<Bits>(actual.shapes[row]) != std::bit_cast<Bits>(expected.shapes[row])) {
+      return testing::AssertionFailure()
+             << "shape " << row << " differs, at " << actual.keypoints[row];
     }
   }
   return testing::AssertionSuccess() << "the same " << actual.size() << " features";

@@ -22,6 +22,11 @@ testing::AssertionResult are_well_formed(const Features& features, cv::Size imag
       return testing::AssertionFailure() << k << " comes twice";
     }
   }
+  for (const auto& [xx, xy, yx, yy] : features.shapes) {
+    if (!(std::abs(xx * yy - xy * yx - 1) < 1e-3F)) {
+      return testing::AssertionFailure() << "a shape has the determinant " << xx * yy - xy * yx;
+    }
+  }
   return testing::AssertionSuccess();
 }
 

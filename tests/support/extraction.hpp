@@ -24,7 +24,7 @@ Options options_with(Member Options::* member, Value value, Options options = {}
   return options;
 }
 
-/// Every feature is finite, inside the image, in range and unique.
+/// Every feature is finite, inside the image, in range and unique, and each shape keeps areas.
 testing::AssertionResult are_well_formed(const Features& features, cv::Size image_size);
 
 }  // namespace cudasift::test

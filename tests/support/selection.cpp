@@ -12,6 +12,7 @@ Features gather(const Features& features, const std::vector<std::size_t>& rows) 
   for (const std::size_t row : rows) {
     result.keypoints.push_back(features.keypoints[row]);
     if (!features.descriptors.empty()) result.descriptors.push_back(features.descriptors[row]);
+    if (!features.shapes.empty()) result.shapes.push_back(features.shapes[row]);
   }
   return result;
 }

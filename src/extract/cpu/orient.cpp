@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "extract/cpu/gradients.hpp"
+#include "extract/cpu/grids.hpp"
 
 namespace cudasift::cpu {
 namespace {
@@ -28,10 +29,8 @@ void add_votes(const sift::OrientationWindow& window, const GradientBatch& batch
   }
 }
 
-}  // namespace
-
-void orient(InstructionSet instruction_set, const sift::Plan& plan, float* pyramid,
-            const sift::Extremum& extremum, std::vector<Keypoint>& keypoints) {
+void vote_within_square(InstructionSet instruction_set, const sift::Plan& plan, float* pyramid,
+                        const sift::Extremum& extremum, float (&votes)[kVoteSlots]) {
   const sift::OrientationWindow window(plan, pyramid, extremum);
   float copies[kCopies][kVoteSlots] = {};
   vectorise(instruction_set, [&](auto vector_width) {
@@ -39,10 +38,20 @@ void orient(InstructionSet instruction_set, const sift::Plan& plan, float* pyram
         window.level, extremum.x, extremum.y, window.rows, [&](int) { return window.columns; },
         [&](const GradientBatch& batch) { add_votes(window, batch, copies); });
   });
-
-  float votes[kVoteSlots] = {};
   for (const auto& copy : copies) {
     for (int slot = 0; slot < kVoteSlots; ++slot) votes[slot] += copy[slot];
+  }
+}
+
+}  // namespace
+
+void orient(InstructionSet instruction_set, const sift::Plan& plan, float* pyramid,
+            const sift::Extremum& extremum, std::vector<Keypoint>& keypoints) {
+  float votes[kVoteSlots] = {};
+  if (plan.options.affine_shapes) {
+    vote_within_shape(instruction_set, plan, pyramid, extremum.keypoint, votes);
+  } else {
+    vote_within_square(instruction_set, plan, pyramid, extremum, votes);
   }
   float smoothed[kOrientationBins];
   for (int bin = 0; bin < kOrientationBins; ++bin) smoothed[bin] = sift::smoothed_bin(votes, bin);

@@ -5,11 +5,13 @@
 
 #include "base/arena.hpp"
 #include "extract/cpu/describe.hpp"
+#include "extract/cpu/grids.hpp"
 #include "extract/cpu/orient.hpp"
 #include "extract/cpu/pyramid.hpp"
 #include "extract/sift/keypoint.hpp"
 #include "extract/sift/levels.hpp"
 #include "extract/sift/select.hpp"
+#include "extract/view_jobs.hpp"
 #include "extract/views.hpp"
 #include "runtime/thread_pool.hpp"
 
@@ -35,6 +37,18 @@ struct HostArrays {
   std::size_t bytes;
 };
 
+// The image in grey, and then one view at a time with its own arrays.
+std::size_t tilted_bytes(const Plan& plan, sift::LongSide side) {
+  std::size_t most = 0;
+  for (const sift::View& view : sift::tilted_views(plan.width, plan.height, side)) {
+    Arena arena;
+    arena.take<float>(plan.source_floats());
+    take_pixels(arena, view);
+    most = std::max(most, arena.used() + HostArrays(view_plan(plan.options, view), nullptr).bytes);
+  }
+  return most;
+}
+
 template <class T>
 std::vector<T> concatenate(const std::vector<std::vector<T>>& parts) {
   std::size_t size = 0;
@@ -54,32 +68,28 @@ class CpuStages final : public Stages {
   }
 
   std::size_t workspace_bytes(const Plan& plan, int /*capacity*/) const override {
-    return HostArrays(plan, nullptr).bytes;
+    return plan.options.tilts ? either_way_up(plan, tilted_bytes) : HostArrays(plan, nullptr).bytes;
+  }
+
+  std::size_t view_making_bytes(const Plan& plan) const override {
+    return plan.source_floats() * sizeof(float);
+  }
+
+  void enqueue_view(const Job& job, void* memory, const sift::View& view,
+                    const sift::ViewPixels& pixels, const Call& /*call*/) override {
+    const sift::Plane grey = job.plan.source(static_cast<float*>(memory));
+    convert(job.image, job.plan.source_rows, grey);
+    make_view(grey, job.mask, view, pixels);
   }
 
   FeatureCounts append_to_host(const Job& job, Room room, Features& features,
-                               const Call& call) override {
-    const std::size_t before = features.size();
-    const auto append = [&](int count) {
-      features.keypoints.resize(before + count);
-      if (job.with_descriptors) features.descriptors.resize(before + count);
-      return FeaturesView{features.keypoints.data() + before,
-                          job.with_descriptors ? features.descriptors.data() + before : nullptr};
-    };
-    return extract_to_device(job, room, append, call);
+                               const Call& /*call*/) override {
+    return append(job, room.memory, features);
   }
 
   FeatureCounts extract_to_device(const Job& job, Room room, const FeaturesAllocator& allocate,
                                   const Call& /*call*/) override {
-    const HostArrays arrays(job.plan, room.memory);
-    FeatureCounts counts;
-    const std::vector<Keypoint> keypoints = detect(job, arrays, INT_MAX, counts);
-    const FeaturesView output = allocate(counts.count);
-    if (output.counts != nullptr) *output.counts = counts;
-    std::ranges::copy(keypoints, output.keypoints);
-    if (job.with_descriptors)
-      describe_rows(job.plan, arrays, keypoints.data(), counts.count, output);
-    return counts;
+    return extract(job, room.memory, INT_MAX, allocate);
   }
 
   void describe_on_host(const Job& job, Room room, const FeaturesView& features,
@@ -96,7 +106,7 @@ class CpuStages final : public Stages {
     const HostArrays arrays(job.plan, room.memory);
     build_pyramid(job, arrays, nullptr);
     describe_rows(job.plan, arrays, features.keypoints, sift::keypoint_rows(features).size(),
-                  features);
+                  descriptors_of(features));
   }
 
  private:
@@ -122,6 +132,17 @@ class CpuStages final : public Stages {
             for (int x = 0; x < grey.width; ++x) row[x] = expose(reader(x, y));
           }
         });
+      });
+    });
+  }
+
+  void make_view(const sift::Plane& grey, const MaskView& mask, const sift::View& view,
+                 const sift::ViewPixels& pixels) {
+    for_each_chunk(view.height, [&](int /*chunk*/, int begin, int end) {
+      vectorise(isa_, [=](auto /*vector_width*/) {
+        for (int y = begin; y < end; ++y) {
+          for (int x = 0; x < view.width; ++x) view.write(grey, mask, x, y, pixels);
+        }
       });
     });
   }
@@ -197,27 +218,84 @@ class CpuStages final : public Stages {
     return std::move(features.keypoints);
   }
 
-  void extract_one(const Job& job, Room room, const FeaturesView& output) {
-    const HostArrays arrays(job.plan, room.memory);
-    const std::vector<Keypoint> keypoints = detect(job, arrays, output.capacity, *output.counts);
-    const int padding = output.zero_padded ? output.capacity - output.counts->count : 0;
-    std::fill_n(std::ranges::copy(keypoints, output.keypoints).out, padding, Keypoint{});
-    if (!takes_descriptors(output)) return;
-    const int count = output.counts->count;
-    describe_rows(job.plan, arrays, keypoints.data(), count, output);
-    for (int row = count; row < count + padding; ++row) write_row(output, row, {});
+  // `allocate` gives room for the features, of which there are at most `capacity`.
+  FeatureCounts extract(const Job& job, void* memory, int capacity,
+                        const FeaturesAllocator& allocate) {
+    if (job.plan.options.tilts) return extract_views(job, memory, capacity, allocate);
+    const HostArrays arrays(job.plan, memory);
+    FeatureCounts counts;
+    const std::vector<Keypoint> keypoints = detect(job, arrays, capacity, counts);
+    const FeaturesView output = wanted_part(allocate(counts.count), job);
+    if (output.counts != nullptr) *output.counts = counts;
+    std::ranges::copy(keypoints, output.keypoints);
+    describe_rows(job.plan, arrays, keypoints.data(), counts.count, output);
+    return counts;
   }
 
-  static void write_row(const FeaturesView& output, int row, const Descriptor& descriptor) {
+  FeatureCounts extract_views(const Job& job, void* memory, int capacity,
+                              const FeaturesAllocator& allocate) {
+    const Options& options = job.plan.options;
+    Arena after_grey(memory);
+    const sift::Plane grey = job.plan.source(after_grey.take<float>(job.plan.source_floats()));
+    convert(job.image, job.plan.source_rows, grey);
+    int found = 0;
+    Features merged = merge_views(job, [&](const sift::View& view) {
+      Arena arena = after_grey;
+      const sift::ViewPixels pixels = take_pixels(arena, view);
+      make_view(grey, job.mask, view, pixels);
+      Features features;
+      found += append(view_job(job, view, pixels, Memory::host), arena.take<std::byte>(0), features)
+                   .found;
+      return features;
+    });
+    const FeatureCounts counts = sift::count_kept(found, options.max_features, capacity);
+    sift::keep_best(merged, counts.count, options.keep);
+    const FeaturesView output = allocate(counts.count);
+    upload(merged, output, Device::cpu(1), nullptr);
+    if (output.counts != nullptr) *output.counts = counts;
+    return counts;
+  }
+
+  FeatureCounts append(const Job& job, void* memory, Features& features) {
+    return extract(job, memory, INT_MAX, [&](int count) {
+      const auto grow = [count](auto& rows) {
+        rows.resize(rows.size() + count);
+        return rows.data() + (rows.size() - count);
+      };
+      FeaturesView view{grow(features.keypoints)};
+      if (job.with_descriptors) view.descriptors = grow(features.descriptors);
+      if (job.plan.options.gives_shapes()) view.shapes = grow(features.shapes);
+      return view;
+    });
+  }
+
+  void extract_one(Job job, Room room, const FeaturesView& output) {
+    job.with_descriptors = takes_descriptors(output);
+    const int count = extract(job, room.memory, output.capacity, [&](int) { return output; }).count;
+    const FeaturesView padded = wanted_part(output, job);
+    for (int row = count; output.zero_padded && row < output.capacity; ++row) {
+      padded.keypoints[row] = {};
+      write_row(padded, row, {{}, {0, 0, 0, 0}});
+    }
+  }
+
+  static void write_row(const FeaturesView& output, int row, const Description& description) {
+    const auto& [descriptor, shape] = description;
     if (output.descriptors != nullptr) output.descriptors[row] = descriptor;
     if (output.float_descriptors != nullptr) output.float_descriptors[row] = to_floats(descriptor);
+    if (output.shapes != nullptr) output.shapes[row] = shape;
   }
 
   void describe_rows(const Plan& plan, const HostArrays& arrays, const Keypoint* keypoints,
                      int count, const FeaturesView& output) {
+    if (!takes_descriptors(output) && output.shapes == nullptr) return;
     for_each_chunk(count, [&](int /*chunk*/, int begin, int end) {
       for (int row = begin; row < end; ++row) {
-        write_row(output, row, cpu::describe(isa_, plan, arrays.pyramid, keypoints[row]));
+        write_row(output, row,
+                  sift::reads_grids(plan.options)
+                      ? describe_through_grids(isa_, plan, arrays.pyramid, keypoints[row],
+                                               takes_descriptors(output))
+                      : Description{cpu::describe(isa_, plan, arrays.pyramid, keypoints[row]), {}});
       }
     });
   }

@@ -64,16 +64,15 @@ void Delivery::pump(int rows, cudaStream_t stream, Fill fill, Empty empty) {
   slots_[0].filled.wait();  // Without any rows, nothing has waited for the stream yet.
 }
 
-FeatureCounts Delivery::append_listed(const Work& work, bool with_descriptors, Features& features) {
+FeatureCounts Delivery::append_listed(const Work& work, const Job& job, Features& features) {
   const auto wanted = [&](FeaturesView portion) {
-    if (!with_descriptors) portion.descriptors = nullptr;
     portion.counts = nullptr;
-    return portion;
+    return wanted_part(portion, job);
   };
   start_listed(work, wanted(slots_[0].rows.view()));
   // Until the count is known, the last image's is the best guess.
   const int tiles = work.images[0].plan.tile_count;
-  Appendix appendix(features, with_descriptors, threads_);
+  Appendix appendix(features, job.with_descriptors, threads_);
   appendix.prepare(
       std::min(last_count_, static_cast<int>(std::int64_t{last_count_} * tiles / last_tiles_)),
       [this] { return has_counts(); });
@@ -88,27 +87,30 @@ FeatureCounts Delivery::append_listed(const Work& work, bool with_descriptors, F
   const auto empty = [&](const Slot& slot, int first, int rows) {
     if (first == 0) appendix.prepare(counts.count, [&] { return slot.filled.is_reached(); });
     slot.filled.wait();
-    appendix.add(slot.rows.view(), rows);
+    const FeaturesView portion = wanted(slot.rows.view());
+    appendix.add(portion, rows);
+    if (portion.shapes != nullptr) features.shapes.append_range(std::span(portion.shapes, rows));
   };
   pump(counts.count, work.stream, fill, empty);
   return counts;
 }
 
-FeatureCounts Delivery::allocate_listed(const Work& work, bool with_descriptors,
+FeatureCounts Delivery::allocate_listed(const Work& work, const Job& job,
                                         const FeaturesAllocator& allocate) {
-  if (with_descriptors && early_descriptors_.size() == 0) {
+  // A shape is a by-product of describing, and would be lost for the early rows.
+  const int early_rows = job.with_descriptors && !work.options().gives_shapes() ? kEarlyRows : 0;
+  if (early_rows > 0 && early_descriptors_.size() == 0) {
     early_descriptors_ = Buffer(kEarlyRows * sizeof(Descriptor), slots_[0].rows.device());
   }
   FeaturesView listed = work.images[0].arrays.listed();
-  if (with_descriptors) listed.descriptors = early_descriptors_.as<Descriptor>();
-  start_listed(work, {nullptr, listed.descriptors, nullptr, kEarlyRows});
+  listed.descriptors = early_descriptors_.as<Descriptor>();
+  start_listed(work, {nullptr, listed.descriptors, nullptr, early_rows});
   const FeatureCounts counts = await_counts();
   if (counts.status == Status::overflow) return counts;
 
-  FeaturesView output = allocate(counts.count);
+  FeaturesView output = wanted_part(allocate(counts.count), job);
   output.capacity = counts.count;
-  if (!with_descriptors) output = {output.keypoints, nullptr, output.counts, output.capacity};
-  describe(work, {listed, 0, std::min(counts.count, kEarlyRows)}, output);
+  describe(work, {listed, 0, std::min(counts.count, early_rows)}, output);
   return counts;
 }
 

@@ -5,6 +5,7 @@
 #include <cudasift/extractor.hpp>
 
 #include "extract/cuda/kernels.hpp"
+#include "extract/job.hpp"
 #include "runtime/copy_threads.hpp"
 
 namespace cudasift::gpu {
@@ -17,9 +18,9 @@ class Delivery {
   Delivery(Device device, CopyThreads& threads, Wait wait);
 
   /// Describes the keypoints that the work has listed, and appends them to `features`.
-  FeatureCounts append_listed(const Work& work, bool with_descriptors, Features& features);
+  FeatureCounts append_listed(const Work& work, const Job& job, Features& features);
   /// The same into the device memory that `allocate` gives. The stream has yet to finish.
-  FeatureCounts allocate_listed(const Work& work, bool with_descriptors,
+  FeatureCounts allocate_listed(const Work& work, const Job& job,
                                 const FeaturesAllocator& allocate);
   /// Describes keypoints that are in host memory.
   void describe_given(const Work& work, const FeaturesView& features);

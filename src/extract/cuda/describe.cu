@@ -1,5 +1,6 @@
 // A warp takes one keypoint. It deals the runs of pixels inside the turned window out to its lanes,
-// each lane turns its run into votes, and the tensor cores sum them.
+// each lane turns its run into votes, and the tensor cores sum them. With pooling or shapes it runs
+// the code of sift/pooling.hpp instead.
 
 #include <cooperative_groups.h>
 #include <cooperative_groups/reduce.h>
@@ -10,8 +11,10 @@
 
 #include "extract/cuda/gradients.cuh"
 #include "extract/cuda/image_table.cuh"
+#include "extract/cuda/output_rows.cuh"
 #include "extract/cuda/vote_matrix.cuh"
-#include "extract/views.hpp"
+#include "extract/cuda/warp_lanes.cuh"
+#include "extract/sift/pooling.hpp"
 
 namespace cudasift::gpu {
 namespace {
@@ -105,17 +108,6 @@ __device__ void cast_votes(const sift::DescriptorWindow& window, RunDealer::Run 
   }
 }
 
-// A descriptor is written four bytes at a time, a word for each lane.
-constexpr std::int64_t kWordsPerDescriptor = kDescriptorBytes / sizeof(unsigned);
-
-__device__ void write_word(const FeaturesView& output, std::int64_t index, unsigned word) {
-  if (output.descriptors != nullptr) reinterpret_cast<unsigned*>(output.descriptors)[index] = word;
-  if (output.float_descriptors == nullptr) return;
-  const auto bytes = bit_cast<uchar4>(word);
-  reinterpret_cast<float4*>(output.float_descriptors)[index] =
-      make_float4(bytes.x, bytes.y, bytes.z, bytes.w);
-}
-
 __device__ void describe_one(const Warp& warp, const sift::DescriptorWindow& window, bool root,
                              VoteExchange& exchange, const FeaturesView& output, int row) {
   const int lane = warp.thread_rank();
@@ -150,26 +142,36 @@ __device__ void describe_one(const Warp& warp, const sift::DescriptorWindow& win
   write_word(output, row * kWordsPerDescriptor + (lane % 2 * (kWarpSize / 2) + lane / 2), word);
 }
 
-// An image's `threads` write the rows that need no describing: the keypoints, the descriptors that
-// the input has, and the padding.
-__device__ void copy_rows(const DescribeInput& input, int count, const FeaturesView& output,
-                          int thread, int threads) {
-  const auto for_each_word = [&](Range rows, std::int64_t words_per_row, auto write) {
-    for (auto i = rows.begin * words_per_row + thread; i < rows.end * words_per_row; i += threads)
-      write(i);
-  };
-  const Range padding{count, output.zero_padded ? output.capacity : count};
-  if (auto* target = reinterpret_cast<unsigned*>(output.keypoints)) {
-    constexpr int kWords = sizeof(Keypoint) / sizeof(unsigned);
-    const auto* source = reinterpret_cast<const unsigned*>(input.features.keypoints + input.first);
-    for_each_word({0, count}, kWords, [&](auto i) { target[i] = source[i]; });
-    for_each_word(padding, kWords, [&](auto i) { target[i] = 0; });
-  }
+__device__ void describe_through_grids(const Warp& warp, const sift::Plan& plan, float* pyramid,
+                                       const Keypoint& keypoint, const FeaturesView& output,
+                                       int row) {
+  __shared__ sift::GridDescriber describers[kWarps];
+  sift::GridDescriber& describer = describers[threadIdx.x / kWarpSize];
+  const int lane = warp.thread_rank();
+  const Shape shape =
+      describer.describe(WarpLanes(), plan, pyramid, keypoint, takes_descriptors(output));
+  if (output.shapes != nullptr && lane == 0) output.shapes[row] = shape;
   if (!takes_descriptors(output)) return;
+
+  const float4 own = reinterpret_cast<const float4*>(describer.sums)[lane];
+  float sums[] = {own.x, own.y, own.z, own.w};
+  std::uint8_t bytes[4];
+  const auto total = [&](float value) { return cg::reduce(warp, value, cg::plus<float>()); };
+  sift::quantise(sums, 0, plan.options.root_sift, total, bytes);
+  write_word(output, row * kWordsPerDescriptor + lane,
+             bit_cast<unsigned>(uchar4{bytes[0], bytes[1], bytes[2], bytes[3]}));
+}
+
+// Writes the rows that need no describing: the keypoints, the descriptors that the input has, and
+// the padding.
+__device__ void copy_rows(const DescribeInput& input, int count, const FeaturesView& output,
+                          const RowWriter& writer) {
+  writer.copy(output.keypoints, {0, count},
+              [&](auto row) { return input.features.keypoints + input.first + row; });
   const auto* ready = reinterpret_cast<const unsigned*>(input.features.descriptors);
-  for_each_word({0, input.described}, kWordsPerDescriptor,
-                [&](auto i) { write_word(output, i, ready[i]); });
-  for_each_word(padding, kWordsPerDescriptor, [&](auto i) { write_word(output, i, 0); });
+  writer.for_each_word({0, takes_descriptors(output) ? input.described : 0}, kWordsPerDescriptor,
+                       [&](auto i) { write_word(output, i, ready[i]); });
+  writer.pad(output, count);
 }
 
 struct DescribeArguments {
@@ -188,7 +190,7 @@ struct DescribeArguments {
   FeaturesView output;
 };
 
-template <class Table>
+template <bool ReadsGrids, class Table>
 __global__ void __launch_bounds__(kThreads, kBlocksPerMultiprocessor)
     describe_kernel(const __grid_constant__ Table table) {
   const auto [plan, image, block, blocks] = table.share();
@@ -200,19 +202,21 @@ __global__ void __launch_bounds__(kThreads, kBlocksPerMultiprocessor)
   const int thread = block * kThreads + threadIdx.x;
 
   if (output.counts != nullptr && thread == 0) *output.counts = *input.features.counts;
-  copy_rows(input, count, output, thread, blocks * kThreads);
-  if (!takes_descriptors(output)) return;
+  copy_rows(input, count, output, {thread, blocks * kThreads});
+  if (!takes_descriptors(output) && !(ReadsGrids && output.shapes != nullptr)) return;
 
   const Warp warp = cg::tiled_partition<kWarpSize>(cg::this_thread_block());
-  __shared__ VoteExchange exchanges[kWarps];
   // Windows differ in size, so after its first keypoint a warp draws the next that is free. There
   // are as many draws as keypoints, and the last one leaves the counter at 0 for the next launch.
   for (int row = input.described + uniform(thread / kWarpSize); row < count;) {
     unsigned drawn = 0;
     if (warp.thread_rank() == 0) drawn = atomicInc(draws, count - input.described - 1);
     const Keypoint keypoint = keypoints[row];
-    if (const auto [octave, level] = sift::level_of(plan, keypoint);
-        plan.stored_in(octave).contains(level)) {
+    if constexpr (ReadsGrids) {
+      describe_through_grids(warp, plan, pyramid, keypoint, output, row);
+    } else if (const auto [octave, level] = sift::level_of(plan, keypoint);
+               plan.stored_in(octave).contains(level)) {
+      __shared__ VoteExchange exchanges[kWarps];
       describe_one(warp, sift::DescriptorWindow(plan, pyramid, keypoint), plan.options.root_sift,
                    exchanges[threadIdx.x / kWarpSize], output, row);
     } else {
@@ -222,7 +226,14 @@ __global__ void __launch_bounds__(kThreads, kBlocksPerMultiprocessor)
   }
 }
 
-const ImageKernel<DescribeArguments> kDescribe{"describe", describe_kernel, describe_kernel};
+const ImageKernel<DescribeArguments> kDescribe{"describe", describe_kernel<false>,
+                                               describe_kernel<false>};
+const ImageKernel<DescribeArguments> kDescribeGrids{"describe grids", describe_kernel<true>,
+                                                    describe_kernel<true>};
+
+const ImageKernel<DescribeArguments>& kernel_for(const Options& options) {
+  return sift::reads_grids(options) ? kDescribeGrids : kDescribe;
+}
 
 // No image has more than `rows` to write.
 template <class ArgumentsOf>
@@ -230,7 +241,8 @@ void launch_describe(const Work& work, int rows, ArgumentsOf arguments_of) {
   const auto blocks = [&](const ImageWork& image) {
     return std::min(rows / kWarps + 1, looping_blocks(kBlocksPerMultiprocessor, image, work));
   };
-  kDescribe.launch(work, {{}, kThreads, 0, work.card.can_chain}, blocks, arguments_of);
+  kernel_for(work.options())
+      .launch(work, {{}, kThreads, 0, work.card.can_chain}, blocks, arguments_of);
 }
 
 }  // namespace
@@ -244,11 +256,12 @@ void describe(const Work& work) {
 }
 
 void describe(const Work& work, const DescribeInput& input, const FeaturesView& output) {
+  if (work.options().tilts) return gather_views(work, input.first, output);
   launch_describe(work, output.capacity, [&](const ImageWork& image) {
     return DescribeArguments::of(image, input, output);
   });
 }
 
-void load_describe() { kDescribe.load(); }
+void load_describe(const Options& options) { kernel_for(options).load(); }
 
 }  // namespace cudasift::gpu

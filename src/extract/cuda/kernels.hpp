@@ -4,11 +4,13 @@
 // their counts on the device. Each `load_` function readies its kernels on the current device.
 
 #include <climits>
+#include <span>
 #include <vector>
 
 #include "extract/cuda/arrays.hpp"
 #include "extract/cuda/filter_tables.hpp"
 #include "extract/cuda/patch_filters.hpp"
+#include "extract/cuda/view_arrays.hpp"
 #include "runtime/cuda/checks.hpp"
 
 namespace cudasift::gpu {
@@ -37,6 +39,7 @@ struct ImageWork {
   /// Given keypoints may name levels that the pyramid does not store. A second pass builds those in
   /// the place of the others, and describes the keypoints that the first has skipped.
   bool is_second_pass = false;
+  FeaturesView view_rows{};  ///< With tilts: the results of all views, back to back.
 
   /// Unless this is null, the kernels do nothing where it points to 0.
   const int* condition() const { return is_second_pass ? arrays.has_skipped : nullptr; }
@@ -47,6 +50,8 @@ struct Work {
   Card card;
   cudaStream_t stream;
   std::vector<ImageWork> images;
+
+  const Options& options() const { return images[0].plan.options; }
 };
 
 /// Finds black and white where needed, writes the source planes, and zeroes the counters.
@@ -64,10 +69,12 @@ void load_extrema();
 
 /// Gives each extremum its angles.
 void orient(const Work& work);
-void load_orient();
+void load_orient(const Options& options);
 
 /// Lists a keypoint for each angle, and keeps the best that each image's output can hold.
 void list_keypoints(const Work& work);
+/// The second half of that.
+void select_keypoints(const Work& work);
 void load_keypoints();
 
 /// Describes each image's listed keypoints into its output, and copies them and their counts there.
@@ -81,6 +88,16 @@ struct DescribeInput {
 /// The same for a lone image and any keypoints, as far as `output` has room. It skips those whose
 /// level is not stored.
 void describe(const Work& work, const DescribeInput& input, const FeaturesView& output);
-void load_describe();
+void load_describe(const Options& options);
+
+// An image with tilts has these around the kernels above, which take its views as a batch.
+
+/// Makes views from a lone image's source plane.
+void make_views(const Work& work, std::span<const PlacedView> views);
+/// Takes the views' features back to the image, and lists them all as its keypoints.
+void list_views(const Work& work, std::span<const PlacedView> views);
+/// What `describe` does for such a list: copies each row from its view's result.
+void gather_views(const Work& work, int first, const FeaturesView& output);
+void load_views();
 
 }  // namespace cudasift::gpu

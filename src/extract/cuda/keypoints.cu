@@ -79,6 +79,10 @@ void list_keypoints(const Work& work) {
                  return ListArguments{arrays.extrema, arrays.further_angles, image.output.capacity,
                                       arrays.keypoints};
                });
+  select_keypoints(work);
+}
+
+void select_keypoints(const Work& work) {
   const auto may_drop = [](const ImageWork& image) {
     return image.plan.options.max_features > 0 ||
            image.output.capacity < image.arrays.extrema.capacity;

@@ -8,6 +8,8 @@
 
 #include "extract/cuda/gradients.cuh"
 #include "extract/cuda/image_table.cuh"
+#include "extract/cuda/warp_lanes.cuh"
+#include "extract/sift/shape.hpp"
 
 namespace cudasift::gpu {
 namespace {
@@ -68,6 +70,15 @@ __device__ void cast_votes(int lane, const sift::OrientationWindow& window,
       }
     }
   }
+}
+
+__device__ void cast_votes_within_shape(const sift::Neighbourhood& around, Histograms& histograms) {
+  __shared__ sift::Grid grids[kWarps];
+  const WarpLanes lanes;
+  sift::vote_within_shape(lanes, around, grids[threadIdx.x / kWarpSize],
+                          [&](int /*row*/, int /*column*/, int slot, float weight) {
+                            histograms.ballots[slot][lanes.lane] += weight;
+                          });
 }
 
 // Adds up the lanes' columns and clears them. Lanes start at different columns to spare the banks.
@@ -148,7 +159,7 @@ struct OrientArguments {
   FurtherAngles further;
 };
 
-template <class Table>
+template <bool HasShapes, class Table>
 __global__ void __launch_bounds__(kThreads, kBlocksPerMultiprocessor)
     orient_kernel(const __grid_constant__ Table table) {
   const auto [plan, image, block, blocks] = table.share();
@@ -164,7 +175,11 @@ __global__ void __launch_bounds__(kThreads, kBlocksPerMultiprocessor)
   if (count > extrema.capacity) return;
   for (int index = block * kWarps + warp_index; index < count; index += blocks * kWarps) {
     const sift::Extremum extremum = extrema.rows[index].extremum;
-    cast_votes(warp.thread_rank(), {plan, pyramid, extremum}, extremum, histograms);
+    if constexpr (HasShapes) {
+      cast_votes_within_shape({plan, pyramid, extremum.keypoint}, histograms);
+    } else {
+      cast_votes(warp.thread_rank(), {plan, pyramid, extremum}, extremum, histograms);
+    }
     warp.sync();
     count_votes(warp, histograms);
     warp.sync();
@@ -174,7 +189,13 @@ __global__ void __launch_bounds__(kThreads, kBlocksPerMultiprocessor)
   }
 }
 
-const ImageKernel<OrientArguments> kOrient{"orient", orient_kernel, orient_kernel};
+const ImageKernel<OrientArguments> kOrient{"orient", orient_kernel<false>, orient_kernel<false>};
+const ImageKernel<OrientArguments> kOrientShapes{"orient shapes", orient_kernel<true>,
+                                                 orient_kernel<true>};
+
+const ImageKernel<OrientArguments>& kernel_for(const Options& options) {
+  return options.affine_shapes ? kOrientShapes : kOrient;
+}
 
 }  // namespace
 
@@ -183,11 +204,13 @@ void orient(const Work& work) {
     return std::min(ceil_div(image.arrays.extrema.capacity, kWarps),
                     looping_blocks(kBlocksPerMultiprocessor, image, work));
   };
-  kOrient.launch(work, {{}, kThreads, 0, work.card.can_chain}, blocks, [](const ImageWork& image) {
-    return OrientArguments{image.arrays.pyramid, image.arrays.extrema, image.arrays.further_angles};
-  });
+  kernel_for(work.options())
+      .launch(work, {{}, kThreads, 0, work.card.can_chain}, blocks, [](const ImageWork& image) {
+        return OrientArguments{image.arrays.pyramid, image.arrays.extrema,
+                               image.arrays.further_angles};
+      });
 }
 
-void load_orient() { kOrient.load(); }
+void load_orient(const Options& options) { kernel_for(options).load(); }
 
 }  // namespace cudasift::gpu

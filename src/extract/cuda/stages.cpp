@@ -1,21 +1,25 @@
 #include "extract/stages.hpp"
 
+#include <utility>
+
 #include "extract/cuda/delivery.hpp"
 #include "extract/cuda/intake.hpp"
 #include "extract/cuda/kernels.hpp"
 #include "extract/sift/levels.hpp"
+#include "extract/view_jobs.hpp"
 #include "extract/views.hpp"
 
 namespace cudasift::gpu {
 namespace {
 
-Card load_kernels(int device) {
+Card load_kernels(const Options& options, int device) {
   const Card card = load_pyramid(device);
   load_convert();
   load_extrema();
-  load_orient();
+  load_orient(options);
   load_keypoints();
-  load_describe();
+  load_describe(options);
+  if (options.tilts) load_views();
   return card;
 }
 
@@ -63,7 +67,7 @@ class CudaStages final : public Stages {
  public:
   CudaStages(const Options& options, const PatchFilters& patches, Device device,
              CopyThreads& threads, Wait wait)
-      : card_(load_kernels(device.index())),
+      : card_(load_kernels(options, device.index())),
         remade_(patches.remade),
         first_pass_(options, levels_to_search(options, remade_), device),
         second_pass_(options, options.layers + sift::kExtraLevels, device),
@@ -72,21 +76,31 @@ class CudaStages final : public Stages {
         delivery_(device, threads, wait) {}
 
   std::size_t workspace_bytes(const sift::Plan& plan, int capacity) const override {
-    return DeviceArrays(plan.storing(remade_.complement()), capacity, nullptr).bytes;
+    const sift::LevelSet stored = remade_.complement();
+    if (!plan.options.tilts) return DeviceArrays(plan.storing(stored), capacity, nullptr).bytes;
+    return either_way_up(plan, [&](const sift::Plan& turned, sift::LongSide side) {
+      return ViewArrays(turned, side, stored, capacity, nullptr).bytes;
+    });
   }
 
   void enqueue_extract(const std::vector<PlacedJob>& jobs, const Call& call) override {
-    for (auto first = jobs.begin(); first != jobs.end();) {
-      // As many as the tables of one launch hold.
-      auto end = first + 1;
-      for (int sizes = 1; end != jobs.end() && end - first < kMostImages; ++end) {
-        if (!sift::have_one_size(end[-1].job.plan, end->job.plan) && ++sizes > kMostSizes) break;
-      }
-      Work work = make_work(call);
-      for (; first != end; ++first) add(work, first->job, first->room, call).output = first->output;
-      detect(work, call);
-      describe(work);
+    if (!jobs.front().job.plan.options.tilts) return extract_together(jobs, call);
+    for (const auto& [job, room, output] : jobs) {
+      Job wanted = job;
+      wanted.with_descriptors = takes_descriptors(output);
+      const Work work = list_all_views(wanted, room, output.capacity, call);
+      gather_views(work, 0, output);
     }
+  }
+
+  std::size_t view_making_bytes(const sift::Plan& plan) const override {
+    return DeviceArrays(plan.storing({0}), 0, nullptr).bytes;
+  }
+
+  void enqueue_view(const Job& job, void* memory, const sift::View& view,
+                    const sift::ViewPixels& pixels, const Call& call) override {
+    const PlacedView placed{view, pixels, 0};
+    make_views(convert_alone(job, memory, call), {&placed, 1});
   }
 
   void enqueue_describe(const Job& job, Room room, const FeaturesView& features,
@@ -102,17 +116,15 @@ class CudaStages final : public Stages {
 
   FeatureCounts append_to_host(const Job& job, Room room, Features& features,
                                const Call& call) override {
-    Work work = make_work(job, room, call);
-    detect(work, call);
+    const Work work = list_features(job, room, call);
     hand_on_base(work, job);
-    return delivery_.append_listed(work, job.with_descriptors, features);
+    return delivery_.append_listed(work, job, features);
   }
 
   FeatureCounts extract_to_device(const Job& job, Room room, const FeaturesAllocator& allocate,
                                   const Call& call) override {
-    Work work = make_work(job, room, call);
-    detect(work, call);
-    const FeatureCounts counts = delivery_.allocate_listed(work, job.with_descriptors, allocate);
+    const Work work = list_features(job, room, call);
+    const FeatureCounts counts = delivery_.allocate_listed(work, job, allocate);
     call.wait();
     return counts;
   }
@@ -140,7 +152,7 @@ class CudaStages final : public Stages {
 
   Work make_work(const Job& job, Room room, const Call& call) {
     Work work = make_work(call);
-    add(work, job, room, call);
+    add(work, job, room, remade_.complement(), call);
     return work;
   }
 
@@ -161,8 +173,8 @@ class CudaStages final : public Stages {
   }
 
   // Starts to copy the job's pixels if they are on the host.
-  ImageWork& add(Work& work, const Job& job, Room room, const Call& call) {
-    const sift::Plan plan = job.plan.storing(remade_.complement());
+  ImageWork& add(Work& work, const Job& job, Room room, sift::LevelSet stored, const Call& call) {
+    const sift::Plan plan = job.plan.storing(stored);
     ImageWork& added =
         work.images.emplace_back(ImageWork{plan, {plan, room.capacity, room.memory}});
     const ImageView& image = job.image;
@@ -205,17 +217,87 @@ class CudaStages final : public Stages {
                  work.stream);
   }
 
-  void detect(Work& work, const Call& call) {
-    make_pyramid(work);
-    // The host can stage the masks while the card builds the pyramid.
+  void stage_masks(Work& work, const Call& call) {
     for (ImageWork& image : work.images) {
       if (image.mask.data == nullptr || !is_on_host(image.mask.memory)) continue;
       image.mask = staged(image.mask, image.mask.width, image.plan.mask_rows(),
                           image.arrays.staged_mask, call);
     }
+  }
+
+  void detect(Work& work, const Call& call) {
+    make_pyramid(work);
+    stage_masks(work, call);  // The host can do that while the card builds the pyramid.
     find_extrema(work, patch_matrices_.as<PatchMatrix>());
-    if (!work.images[0].plan.options.upright) orient(work);
+    if (!work.options().upright) orient(work);
     list_keypoints(work);
+  }
+
+  void extract_together(const std::vector<PlacedJob>& jobs, const Call& call) {
+    for (auto first = jobs.begin(); first != jobs.end();) {
+      // As many as the tables of one launch hold.
+      auto end = first + 1;
+      for (int sizes = 1; end != jobs.end() && end - first < kMostImages; ++end) {
+        if (!sift::have_one_size(end[-1].job.plan, end->job.plan) && ++sizes > kMostSizes) break;
+      }
+      Work work = make_work(call);
+      for (; first != end; ++first) {
+        const auto& [job, room, output] = *first;
+        add(work, job, room, remade_.complement(), call).output = wanted_part(output, job);
+      }
+      detect(work, call);
+      describe(work);
+    }
+  }
+
+  // Leaves the image in grey and its mask on the device.
+  Work convert_alone(const Job& job, void* memory, const Call& call) {
+    Work work = make_work(call);
+    add(work, job, {memory, 0}, {0}, call);
+    convert(work);
+    stage_masks(work, call);
+    return work;
+  }
+
+  // Extracts each tilted view, and lists the best `output_rows` of all their features.
+  Work list_all_views(const Job& job, Room room, int output_rows, const Call& call) {
+    const ViewArrays arrays(job.plan, sift::long_side(job.plan), remade_.complement(),
+                            room.capacity, room.memory);
+    Work work = convert_alone(job, arrays.rooms, call);
+    make_views(work, arrays.views);
+
+    std::vector<Job> jobs;
+    jobs.reserve(sift::kViews);  // The placed jobs refer to these.
+    std::vector<PlacedJob> load;
+    Arena rooms(arrays.rooms);
+    for (const auto& [view, pixels, first_row] : arrays.views) {
+      const FeaturesView output = arrays.output_of(static_cast<int>(jobs.size()));
+      const Job& own = jobs.emplace_back(view_job(job, view, pixels, Memory::device));
+      const std::size_t bytes = workspace_bytes(own.plan, output.capacity);
+      if (rooms.used() + bytes > arrays.room_bytes) {
+        extract_together(std::exchange(load, {}), call);
+        rooms = Arena(arrays.rooms);
+      }
+      load.push_back({own, {rooms.take<std::byte>(bytes), output.capacity}, output});
+    }
+    extract_together(load, call);
+
+    ImageWork& image = work.images[0];
+    image.view_rows = arrays.rows;
+    image.arrays.keypoints = arrays.merged;
+    image.arrays.extrema.capacity = arrays.rows.capacity;
+    image.output.capacity = output_rows;
+    list_views(work, arrays.views);
+    select_keypoints(work);
+    return work;
+  }
+
+  // The start of a waiting call.
+  Work list_features(const Job& job, Room room, const Call& call) {
+    if (job.plan.options.tilts) return list_all_views(job, room, INT_MAX, call);
+    Work work = make_work(job, room, call);
+    detect(work, call);
+    return work;
   }
 
   Card card_;

@@ -28,6 +28,7 @@ void keep_best(Features& features, int count, Keep keep) {
   std::ranges::sort(rows);
   keep_rows(features.keypoints, rows);
   keep_rows(features.descriptors, rows);
+  keep_rows(features.shapes, rows);
 }
 
 }  // namespace cudasift::sift

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "match/cpu/products.hpp"
 #include "runtime/vectorise.hpp"
 
 namespace cudasift::match {
@@ -18,12 +19,6 @@ struct Columns {
   const float* y;
   int count;
 };
-
-int squared_distance(const std::uint8_t* a, const std::uint8_t* b) {
-  int sum = 0;
-  for (int i = 0; i < kDescriptorBytes; ++i) sum += (a[i] - b[i]) * (a[i] - b[i]);
-  return sum;
-}
 
 template <class Allows>
 Nearest search_query(const Search& search, int query, Columns trains, const Allows allows) {
@@ -66,8 +61,13 @@ void search_guided(const Load& load, int pair, cpu::ThreadPool& pool) {
     cpu::vectorise(set, [&](auto /*vector_width*/) {
       gate.search_with(load.runs_back(), [&](auto allows) {
         for (int i = task * kTaskQueries; i < std::min(queries, (task + 1) * kTaskQueries); ++i) {
-          search.nearest[i] =
-              gate.with_unrelated_rival(search_query(search, i, {x, y, trains}, allows));
+          const auto sweep = [&](auto test) {
+            return search_query(search, i, {x, y, trains}, test);
+          };
+          const auto position_of = [&](int row) { return Position{x[row], y[row]}; };
+          search.nearest[i] = load.conclude(
+              gate, search, i,
+              sweep_past_twins(load.has_twins, search.queries.pick(i), allows, sweep, position_of));
         }
       });
     });

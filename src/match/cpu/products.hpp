@@ -15,7 +15,16 @@
 
 #include <cstdint>
 
+#include <cudasift/features.hpp>
+
 namespace cudasift::match {
+
+/// For the few distances that are taken one by one.
+inline int squared_distance(const std::uint8_t* a, const std::uint8_t* b) {
+  int sum = 0;
+  for (int i = 0; i < kDescriptorBytes; ++i) sum += (a[i] - b[i]) * (a[i] - b[i]);
+  return sum;
+}
 
 /// Floats are exact here, since no sum reaches 2^24, and every CPU multiplies them quickly.
 struct PortableProducts {

@@ -5,9 +5,13 @@
 #include <array>
 #include <climits>
 #include <cstring>
+#include <ranges>
+#include <span>
+#include <vector>
 
 #include "match/cpu/guided.hpp"
 #include "match/cpu/products.hpp"
+#include "match/cpu/repeats.hpp"
 #include "match/searcher.hpp"
 #include "runtime/thread_pool.hpp"
 #include "runtime/vectorise.hpp"
@@ -43,6 +47,18 @@ class CpuSearcher final : public Searcher {
         search_pair(load[pair], static_cast<Panel*>(load.scratch));
       }
     }
+  }
+
+  void find_past_twins(const Load& load, const Filter& filter, Stream stream) override {
+    if (load.guides != nullptr) return find_nearest(load, stream);
+    for (int pair = 0; pair < load.pairs.size; ++pair) {
+      search_pair(load[pair], static_cast<Panel*>(load.scratch));
+      search_rivals(load[pair], filter, static_cast<Panel*>(load.scratch));
+    }
+  }
+
+  void find_unrepeated(const Load& load, Stream /*stream*/) override {
+    for (int pair = 0; pair < load.pairs.size; ++pair) match::find_unrepeated(load[pair]);
   }
 
   void select(const Load& load, const Filter& filter, const MatchesView& lists,
@@ -158,25 +174,85 @@ class CpuSearcher final : public Searcher {
     }
   }
 
-  static void search_all(const Search& search, int begin, int end, const Panel* panels, int count) {
+  /// Calls `take(row, keys, offset, first_panel)` for each of the query `rows` and each span.
+  template <class Take>
+  static void search_rows(const Search& search, const auto& rows, const Panel* panels, Take take) {
     std::array<Query, kMaxTaskQueries> queries;
-    const int size = end - begin;
+    const int size = static_cast<int>(rows.size());
     for (int q = 0; q < round_up(size, kQueries); ++q) {
-      const std::uint8_t* descriptor = search.queries.descriptor(std::min(begin + q, end - 1));
+      const std::uint8_t* descriptor = search.queries.descriptor(rows[std::min(q, size - 1)]);
       queries[q] = {to_words<typename Products::Query>(descriptor, 0),
                     shifted_norm(descriptor, 2 * kTrainShift)};
     }
-    Nearest* nearest = search.nearest + begin;
-    std::fill_n(nearest, size, Nearest{kNoRank, kNoRank});
-
+    const int count = panel_count(search.trains.rows.size());
     for (int first = 0; first < count; first += kSpanPanels) {
       for (int group = 0; group < size; group += kQueries) {
         Keys keys[kQueries];
         search_span(&queries[group], panels + first, std::min(kSpanPanels, count - first), keys);
-        for (int q = group; q < std::min(size, group + kQueries); ++q) {
-          merge(keys[q - group], queries[q].offset, first, nearest[q]);
-        }
+        for (int q = group; q < std::min(size, group + kQueries); ++q)
+          take(rows[q], keys[q - group], queries[q].offset, first);
       }
+    }
+  }
+
+  /// The same on all threads.
+  template <class Take>
+  void share_rows(const Search& search, const auto& rows, const Panel* panels, const Take& take) {
+    const int queries = static_cast<int>(rows.size());
+    if (queries == 0) return;
+    const int share = round_up(ceil_div(queries, 4 * pool_.threads()), kQueries);
+    const int task_queries = std::min(share, kMaxTaskQueries);
+    pool_.for_each(ceil_div(queries, task_queries), [&](int task, int /*worker*/) {
+      const auto own =
+          rows | std::views::drop(task * task_queries) | std::views::take(task_queries);
+      Products::run([&] { search_rows(search, own, panels, take); });
+    });
+  }
+
+  /// Looks through one span for a row that is no twin of the query's nearest, and fails it.
+  static void find_rival(const Search& search, const Filter& filter, int query, const Keys& keys,
+                         int offset, int first_panel) {
+    Nearest& nearest = search.nearest[query];
+    const Position spot = search.trains.position(row_of(nearest.first));
+    const auto is_close = [&](int squared) {
+      return !filter.is_distinctive({nearest.first, make_rank(squared, 0)});
+    };
+    const auto has_close_row = [&](int key) {
+      return key >> kPanelBits != kPaddingNorm && is_close((key >> kPanelBits) + offset);
+    };
+    const auto is_stranger = [&](int row) { return !are_twins(spot, search.trains.position(row)); };
+    const int end = std::min(search.trains.rows.size(), (first_panel + kSpanPanels) * kWidth);
+    for (int slot = 0; slot < kWidth && nearest.second == kNoRivalYet; ++slot) {
+      if (!has_close_row(keys.first[slot])) continue;
+      bool has_rival =
+          is_stranger((first_panel + (keys.first[slot] & (kSpanPanels - 1))) * kWidth + slot);
+      // Seldom does a twin hide another close row in its slot, so those are taken one by one.
+      for (int row = first_panel * kWidth + slot;
+           !has_rival && row < end && has_close_row(keys.second[slot]); row += kWidth) {
+        has_rival = is_stranger(row) && is_close(squared_distance(search.queries.descriptor(query),
+                                                                  search.trains.descriptor(row)));
+      }
+      if (has_rival) nearest.second = nearest.first;
+    }
+  }
+
+  /// Follows `search_pair`, whose panels it uses.
+  void search_rivals(const Search& search, const Filter& filter, const Panel* panels) {
+    const auto position_of = [&](int row) { return search.trains.position(row); };
+    const auto queries = std::views::iota(0, search.queries.rows.size());
+    std::vector<int> undecided;
+    for (const int query : queries) {
+      Nearest& nearest = search.nearest[query];
+      if (!filter.is_distinctive(nearest)) nearest = without_twin(nearest, position_of);
+      if (nearest.second == kNoRivalYet) undecided.push_back(query);
+    }
+    share_rows(search, std::span(undecided), panels,
+               [&](int query, const Keys& keys, int offset, int first) {
+                 find_rival(search, filter, query, keys, offset, first);
+               });
+    for (const int query : queries) {
+      Rank& first = search.nearest[query].first;
+      first = counting_twin_as(search.queries.pick(query), first, position_of);
     }
   }
 
@@ -194,13 +270,11 @@ class CpuSearcher final : public Searcher {
       });
     });
 
-    const int share = round_up(ceil_div(queries, 4 * pool_.threads()), kQueries);
-    const int task_queries = std::min(share, kMaxTaskQueries);
-    pool_.for_each(ceil_div(queries, task_queries), [&](int task, int /*worker*/) {
-      const int begin = task * task_queries;
-      const int end = std::min(queries, begin + task_queries);
-      Products::run([&] { search_all(search, begin, end, panels, count); });
-    });
+    std::fill_n(search.nearest, queries, Nearest{kNoRank, kNoRank});
+    share_rows(search, std::views::iota(0, queries), panels,
+               [&](int query, const Keys& keys, int offset, int first) {
+                 merge(keys, offset, first, search.nearest[query]);
+               });
   }
 
   cpu::ThreadPool pool_;

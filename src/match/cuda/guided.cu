@@ -19,9 +19,8 @@ __global__ void __launch_bounds__(kWarps* kWarpSize) search_guided(Load load, Sc
   const HeldQuery query(scratch.queries, row);
   const Position position = scratch.queries.positions[row];
 
-  Nearest nearest{kNoRank, kNoRank};
-  const Gate gate(load.guides[blockIdx.y], load.threshold);
-  gate.search_with(load.runs_back(), [&](auto allows) {
+  const auto sweep = [&](auto allows) {
+    Nearest nearest{kNoRank, kNoRank};
     // A lane tests 64 rows before it takes any distance, so that many lanes have one to take.
     constexpr int kTests = 64;
     for (int start = threadIdx.x; start < trains; start += kTests * kWarpSize) {
@@ -36,9 +35,15 @@ __global__ void __launch_bounds__(kWarps* kWarpSize) search_guided(Load load, Sc
         nearest.add(query.rank(scratch.trains, start + lowest_bit(allowed) * kWarpSize));
       }
     }
+    return merge_lanes<kWarpSize>(nearest);
+  };
+  const Search search = load[blockIdx.y];
+  const Gate gate(load.guides[blockIdx.y], load.threshold);
+  gate.search_with(load.runs_back(), [&](auto allows) {
+    const Nearest nearest = sweep_past_twins(load.has_twins, search.queries.pick(row), allows,
+                                             sweep, PositionsIn{scratch.trains});
+    if (threadIdx.x == 0) search.nearest[row] = load.conclude(gate, search, row, nearest);
   });
-  nearest = merge_lanes<kWarpSize>(nearest);
-  if (threadIdx.x == 0) load[blockIdx.y].nearest[row] = gate.with_unrelated_rival(nearest);
 }
 
 }  // namespace

@@ -20,7 +20,7 @@ inline constexpr int kRowPieces = kDescriptorBytes / sizeof(uint4);
 struct PackedSet {
   uint4* pieces;        ///< The bytes, in the order that packed.cuh gives.
   int* norms;           ///< Each row's squared length.
-  Position* positions;  ///< For a guided search.
+  Position* positions;  ///< By row, where the load needs them.
   int* count;
   int room;  ///< The rows that each array has for one pair.
 
@@ -51,11 +51,16 @@ void load_pack_kernel();
 /// Returns the blocks that fit on one SM.
 int load_search_kernel();
 void load_guided_kernel();
+void load_twin_kernels();
 void load_select_kernels();
 
 void launch_pack(const Load& load, const Scratch& scratch, int blocks, cudaStream_t stream);
 void launch_search(const Load& load, const Scratch& scratch, int blocks, cudaStream_t stream);
 void launch_guided_search(const Load& load, const Scratch& scratch, cudaStream_t stream);
+/// Follows `launch_search`.
+void launch_rival_search(const Load& load, const Scratch& scratch, const Filter& filter, int blocks,
+                         cudaStream_t stream);
+void launch_drop_repeats(const Load& load, const Scratch& scratch, int blocks, cudaStream_t stream);
 void launch_select(const Load& load, const Scratch& scratch, const Filter& filter,
                    const MatchesView& output, cudaStream_t stream);
 void launch_report(const Load& load, const Scratch& scratch, const NeighboursView& output,

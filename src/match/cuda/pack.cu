@@ -52,7 +52,7 @@ __global__ void __launch_bounds__(kPackThreads) pack_sets(Load load, Scratch fir
     if (piece != 0) continue;
     packed.norms[place] = row < count ? norm : kPaddingNorm;
     if (row >= count) continue;
-    if (load.guides != nullptr) packed.positions[row] = set.position(row);
+    if (load.needs_positions()) packed.positions[row] = set.position(row);
     if (is_query) search.nearest[row] = {kNoRank, kNoRank};
     if (is_query && row % kSelectRows == 0) scratch.accepted[row / kSelectRows] = -1;
   }

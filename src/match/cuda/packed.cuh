@@ -7,6 +7,7 @@
 // holds pieces p and p + 4, of 16 bytes each, of a group's row r. Those are not the bytes that
 // `mma` documents for it, but a dot product ignores an order that both sides share.
 
+#include <algorithm>
 #include <climits>
 
 #include "match/cuda/kernels.hpp"
@@ -83,6 +84,32 @@ class HeldQuery {
   int norm_;
 };
 
+/// From the two nearest buckets of search.cu to the nearest row and the distance of the second.
+__device__ inline Nearest open_bucket(const Scratch& scratch, int row, const Nearest& buckets) {
+  if (buckets.first == kNoRank) return buckets;
+  const HeldQuery query(scratch.queries, row);
+  Nearest nearest{buckets.second, kNoRank};
+#pragma unroll 4
+  for (int i = 0; i < kBucketRows; ++i) {
+    nearest.add(query.rank(scratch.trains, row_of(buckets.first) + i));
+  }
+  return nearest;
+}
+
+/// The same with the second's row too, which may be in the second bucket.
+__device__ inline Nearest open_buckets(const Scratch& scratch, int row, const Nearest& buckets) {
+  Nearest nearest = open_bucket(scratch, row, buckets);
+  if (nearest.second == buckets.second)
+    nearest.second = open_bucket(scratch, row, {buckets.second, kNoRank}).first;
+  return nearest;
+}
+
+struct PositionsIn {
+  const PackedSet& set;
+
+  __device__ Position operator()(int row) const { return set.positions[row]; }
+};
+
 /// Gives each of `Lanes` neighbouring lanes the two nearest of the rows that they all met.
 template <int Lanes>
 __device__ Nearest merge_lanes(Nearest nearest) {
@@ -93,6 +120,11 @@ __device__ Nearest merge_lanes(Nearest nearest) {
     nearest.second = min(nearest.second, other.second);
   }
   return nearest;
+}
+
+inline gpu::LaunchShape one_thread_a_query(const Load& load) {
+  const int blocks = std::max(ceil_div(load.query_capacity(), kSelectRows), 1);
+  return {dim3(blocks, load.pairs.size), kSelectRows};
 }
 
 }  // namespace cudasift::match

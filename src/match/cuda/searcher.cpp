@@ -30,6 +30,7 @@ class CudaSearcher final : public Searcher {
     blocks_ = load_search_kernel() * gpu::device_attribute(cudaDevAttrMultiProcessorCount, device);
     load_pack_kernel();
     load_guided_kernel();
+    load_twin_kernels();
     load_select_kernels();
   }
 
@@ -44,6 +45,18 @@ class CudaSearcher final : public Searcher {
     launch_pack(load, scratch, blocks_, stream);
     if (load.guides != nullptr) return launch_guided_search(load, scratch, stream);
     launch_search(load, scratch, blocks_, stream);
+  }
+
+  void find_past_twins(const Load& load, const Filter& filter, Stream stream) override {
+    find_nearest(load, stream);
+    if (load.guides == nullptr)
+      launch_rival_search(load, scratch_of(load), filter, blocks_, stream);
+  }
+
+  void find_unrepeated(const Load& load, Stream stream) override {
+    const Scratch scratch = scratch_of(load);
+    launch_pack(load, scratch, blocks_, stream);
+    launch_drop_repeats(load, scratch, blocks_, stream);
   }
 
   void select(const Load& load, const Filter& filter, const MatchesView& output,

@@ -1,30 +1,16 @@
 // Turns the nearest rows of each query into the caller's output.
 
-#include <algorithm>
-
 #include "match/cuda/packed.cuh"
 #include "runtime/cuda/block_scan.cuh"
 
 namespace cudasift::match {
 namespace {
 
-// From the two nearest buckets of search.cu to the two nearest rows.
-__device__ Nearest open_bucket(const Scratch& scratch, int row, const Nearest& buckets) {
-  if (buckets.first == kNoRank) return buckets;
-  const HeldQuery query(scratch.queries, row);
-  Nearest nearest{buckets.second, kNoRank};
-#pragma unroll 4
-  for (int i = 0; i < kBucketRows; ++i) {
-    nearest.add(query.rank(scratch.trains, row_of(buckets.first) + i));
-  }
-  return nearest;
-}
-
 // Opening a bucket can only bring the second neighbour nearer, so most queries fail without it.
 __device__ bool find_match(const Load& load, const Search& search, const Scratch& scratch,
                            const Filter& filter, int query, Match& match) {
   Nearest nearest = search.nearest[query];
-  if (load.guides == nullptr) {
+  if (!load.needs_positions()) {  // The other searches leave rows, not buckets.
     if (nearest.second != kNoRank && !filter.is_distinctive(nearest)) return false;
     nearest = open_bucket(scratch, query, nearest);
   }
@@ -74,21 +60,10 @@ __global__ void __launch_bounds__(kSelectRows)
   const int queries = *scratch.queries.count;
   const int query = blockIdx.x * kSelectRows + threadIdx.x;
   if (query < queries) {
-    const Nearest buckets = search.nearest[query];
-    Nearest nearest = open_bucket(scratch, query, buckets);
-    // The second neighbour may be in the second bucket, of which only the distance is known.
-    if (nearest.second == buckets.second) {
-      nearest.second = open_bucket(scratch, query, {buckets.second, kNoRank}).first;
-    }
-    output.neighbours[query] = to_neighbours(nearest);
+    output.neighbours[query] = to_neighbours(open_buckets(scratch, query, search.nearest[query]));
   }
   if (query == 0 && count != nullptr) *count = queries;
   if (query == 0) search.pass_on(output.status);
-}
-
-gpu::LaunchShape one_thread_a_query(const Load& load) {
-  const int blocks = std::max(ceil_div(load.query_capacity(), kSelectRows), 1);
-  return {dim3(blocks, load.pairs.size), kSelectRows};
 }
 
 }  // namespace
