@@ -151,14 +151,14 @@ class SIFT:
         with _opencv_errors():
             inputs = _frame(image)
             mask_view, mask = host_mask(None if mask is None else _array(mask))
-            rows, descriptors = self._core.find(inputs.image, mask_view, described)
+            rows, descriptors, _ = self._core.find(inputs.image, mask_view, described)
         return tuple(from_rows(HOST, rows, None).to_cv_keypoints()), self._typed(descriptors)
 
     def _typed(self, descriptors: Array) -> Array | None:
         import cv2
 
-        if len(descriptors) == 0 and cv2.getVersionMajor() < 5:  # Its form of an empty matrix.
-            return None
+        if len(descriptors) == 0 and (cv2.getVersionMajor(), cv2.getVersionMinor()) < (5, 1):
+            return None  # Its form of an empty matrix.
         return descriptors.astype(_DTYPES[self.descriptorType()], copy=False)
 
 
