@@ -14,7 +14,6 @@ namespace {
 
 constexpr int kMaxHypotheses = 1 << 24;
 constexpr int kMaxMinInliers = 1000;
-constexpr std::size_t kMostPointBytes = 3 * sizeof(float);
 
 // What a workspace has room for.
 struct ListSizes {
@@ -62,7 +61,7 @@ class LonePair {
   static Table input_points(Call& call, const PointsView& view, const char* name) {
     view.camera.validate();
     return call.input({view.data, view.pitch, view.rows, view.count, view.status},
-                      (view.has_sizes ? 4 : 2) * sizeof(float), alignof(float), view.memory, name);
+                      point_bytes(view), alignof(float), view.memory, name);
   }
 
   PointsView a_;

@@ -56,7 +56,7 @@ class LonePair {
     Arena arena;
     for (const int rows : {sizes.queries, sizes.trains}) {
       arena.take<Descriptor>(rows);
-      arena.take<Keypoint>(rows);
+      arena.take<std::byte>(rows * kMostPointBytes);
     }
     arena.take<TwoViewModel>(1);
     return arena.used();
@@ -101,8 +101,8 @@ class LonePair {
     const PointsView& view = set.points;
     const int rows = set.rows;
     require(view.rows == rows, name, " has ", rows, " descriptors and ", view.rows, " points");
-    return call.input({view.data, view.pitch, rows}, (view.has_sizes ? 4 : 2) * sizeof(float),
-                      alignof(float), view.memory, name);
+    return call.input({view.data, view.pitch, rows}, point_bytes(view), alignof(float), view.memory,
+                      name);
   }
 
   Set query_;
@@ -133,8 +133,8 @@ struct Matcher::State {
 
   bool searches_back() const { return options.mutual || options.symmetric; }
 
-  /// Gives a load its memory, and returns two sets of lists for matches that await a further step.
-  std::array<MatchesView, 2> lay_out(match::Load& load, Arena& arena) const {
+  /// Gives a load its memory, and returns the lists for matches that await a further step.
+  MatchesView lay_out(match::Load& load, Arena& arena) const {
     const int queries = load.a.rows.capacity;
     const int trains = load.b.rows.capacity;
     const std::size_t pairs = load.pairs.size;
@@ -142,12 +142,9 @@ struct Matcher::State {
     // A step that runs back has the queries as its train set.
     load.scratch =
         arena.take<std::byte>(pairs * searcher->scratch_bytes(queries, std::max(queries, trains)));
-    const auto take_lists = [&]() -> MatchesView {
-      return {arena.take<Match>(pairs * queries),
-              arena.take<std::int32_t>(pairs * sizeof(FeatureCounts) / sizeof(std::int32_t)),
-              queries};
-    };
-    return {take_lists(), take_lists()};
+    return {arena.take<Match>(pairs * queries),
+            arena.take<std::int32_t>(pairs * sizeof(FeatureCounts) / sizeof(std::int32_t)),
+            queries};
   }
 
   std::size_t bytes_each(SetSizes sizes) const {
@@ -164,7 +161,7 @@ struct Matcher::State {
   }
 
   void write(match::Load load, Arena arena, const MatchesView& output, Stream stream) {
-    const auto [found, checked] = lay_out(load, arena);
+    const MatchesView spare = lay_out(load, arena);
     match::Filter filter{options.ratio, options.max_distance};
     const auto search = [&] {
       if (load.has_twins) return searcher->find_past_twins(load, filter, stream);
@@ -174,14 +171,15 @@ struct Matcher::State {
     if (searches_back()) {
       // Only the train rows that passed are searched back, and most pairs of images have few. That
       // costs less than keeping each train row's nearest too in the first search.
+      const MatchesView& found = load.has_twins ? output : spare;  // The two lists take turns.
       searcher->select(load, filter, found, stream);
       load.candidates = found;
       if (!options.symmetric) filter.ratio = 1;
       search();
     }
     if (load.has_twins) {
-      searcher->select(load, filter, checked, stream);
-      load.candidates = checked;
+      searcher->select(load, filter, spare, stream);
+      load.candidates = spare;
       filter.ratio = 1;
       searcher->find_unrepeated(load, stream);
     }
@@ -258,7 +256,8 @@ struct Matcher::State {
 
   std::vector<Match> collect_matches(Call& call, const LonePair& pair) {
     return collect<Match>(call, pair, [&](void* memory, match::ListHeader* header, Match* rows) {
-      write(pair, memory, MatchesView{rows, &header->count, 0, {}, &header->status}, call);
+      write(pair, memory,
+            MatchesView{rows, &header->count, pair.sizes().queries, {}, &header->status}, call);
     });
   }
 

@@ -15,6 +15,13 @@ namespace cudasift {
 /// What `reserve` needs, from the bytes of a lone call and those of each pair in a list.
 std::size_t bytes_for_pairs(int pairs, std::size_t lone_bytes, std::size_t bytes_each);
 
+/// The most that is read of a row of points: x, y, size and angle.
+inline constexpr std::size_t kMostPointBytes = 4 * sizeof(float);
+
+inline std::size_t point_bytes(const PointsView& points) {
+  return points.has_sizes ? kMostPointBytes : 2 * sizeof(float);
+}
+
 /// An enqueuing call on a list of pairs. Its checks cost the same for any number of sets.
 class PairCall : public Call {
  public:

@@ -20,6 +20,9 @@ class FloatFeatures {
         floats_(capacity * sizeof(FloatDescriptor), device) {
     floats_.write(std::vector<float>(capacity * kDescriptorBytes, kUnwritten).data(),
                   floats_.size());
+    // `download` reads the bytes too, even where only floats were written.
+    rows_.upload({std::vector<Keypoint>(capacity), std::vector<Descriptor>(capacity)});
+    rows_.upload({});
   }
 
   DeviceFeatures& rows() { return rows_; }

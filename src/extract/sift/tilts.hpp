@@ -8,6 +8,7 @@
 
 #include <cudasift/image.hpp>
 
+#include "extract/sift/grey.hpp"
 #include "extract/sift/grid.hpp"
 
 namespace cudasift::sift {
@@ -35,13 +36,19 @@ struct View {
   CUDASIFT_HD float grey(const Plane& image, int x, int y) const {
     const auto [centre_x, centre_y] = place(static_cast<float>(x), static_cast<float>(y));
     const Bilinear read(image);
-    const auto is_near = [this](float position, int size) {
-      return position > -2 * tilt && position < static_cast<float>(size) + 2 * tilt;
+    const auto beyond = [](float position, int size) {
+      return greater(-position, position - static_cast<float>(size - 1));
     };
-    const int radius = is_near(centre_x, image.width) && is_near(centre_y, image.height) ? taps : 0;
+    const float outside = greater(beyond(centre_x, image.width), beyond(centre_y, image.height));
+    if (outside > 2 * tilt) {
+      // The edge's pixels fade to grey. Streaks of them would be full of candidates.
+      constexpr float kFadingPixels = 32;
+      const float left = greater(1 - (outside - 2 * tilt) / kFadingPixels, 0.F);
+      return kWhite / 2 + (left > 0 ? left * (read(centre_x, centre_y) - kWhite / 2) : 0);
+    }
     float sum = read(centre_x, centre_y);
     float weights = 1;
-    for (int tap = 1; tap <= radius; ++tap) {
+    for (int tap = 1; tap <= taps; ++tap) {
       const auto steps = static_cast<float>(tap);
       const float weight = fast_exp2(falloff * steps * steps);
       sum += weight * (read(centre_x - steps * tap_x, centre_y - steps * tap_y) +
