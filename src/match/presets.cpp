@@ -27,8 +27,7 @@ constexpr std::array kPresets{
     // The cap does the contrast threshold's work, so a dim picture gets its share of features too.
     // Shapes can use the long blobs that the default edge threshold drops.
     Named{"quality",
-          {{.layers = 5,
-            .contrast_threshold = 0.01F,
+          {{.contrast_threshold = 0.005F,
             .edge_threshold = 25,
             .max_features = 7'000,
             .root_sift = true,

@@ -96,7 +96,8 @@ TEST_P(Quality, AShapeLiesAlongItsBlob) {
   const auto [xx, xy, yx, yy] = blob.shapes[0];
   EXPECT_EQ(xy, 0) << "the vertical stays upright";
   EXPECT_NEAR(std::atan2(2 * xx * yx, xx * xx - yx * yx - yy * yy) / 2, 0.5, 0.03);
-  EXPECT_NEAR(elongation(blob.shapes[0]), 1.7, 0.3);
+  const double blur = blob.keypoints[0].size / 2;
+  EXPECT_NEAR(elongation(blob.shapes[0]), std::hypot(8, blur) / std::hypot(4, blur), 0.1);
 }
 
 TEST_P(Quality, AnyPixelsGiveFiniteShapesWithinTheLimit) {

@@ -13,6 +13,19 @@ inline constexpr float kMostElongation = 6;
 /// How far the gradients that decide a shape reach, in blurs.
 inline constexpr float kShapeReach = 10;
 
+/// Adds a little of a circle to a triangular shape's ellipse. Part of any measured stretch is
+/// noise, which costs more matches between like views than the full stretch gains between slanted
+/// ones.
+CUDASIFT_HD Shape rounder(const Shape& shape) {
+  constexpr float kCircle = 0.15F;
+  const float xx = shape.xx * shape.xx + kCircle;
+  const float xy = shape.xx * shape.yx;
+  const float yy = shape.yx * shape.yx + shape.yy * shape.yy + kCircle;
+  const float area = std::sqrt(xx * yy - xy * xy);
+  const float width = std::sqrt(xx / area);
+  return {width, 0, xy / (area * width), 1 / width};
+}
+
 /// The shape keeps the vertical upright. Each round corrects it by what is left, and it is the last
 /// that was not too long. So it is finite for any pixels, and round for a flat window.
 template <class Lanes>
@@ -21,13 +34,11 @@ CUDASIFT_HD Shape find_shape(const Lanes& lanes, const Neighbourhood& around, Gr
   constexpr int kMostRounds = 3;
   constexpr float kAllButRound = 1.1F;
   constexpr float kSigma = 0.45F;
-  // A level's blur is round in the image, and so hides some of the stretch. A fine one hides least.
-  constexpr float kBlur = 0.5F;
 
   const auto is_within = [](const Shape& s, float elongation) {
     return s.xx * s.xx + s.yx * s.yx + s.yy * s.yy <= elongation + 1 / elongation;
   };
-  const Plane level = around.level(kBlur);
+  const Plane level = around.level(1);
   Shape shape;
   for (int round = 0; round < kMostRounds; ++round) {
     grid.sample(lanes, around, level, shape, kShapeReach);
@@ -45,7 +56,7 @@ CUDASIFT_HD Shape find_shape(const Lanes& lanes, const Neighbourhood& around, Gr
     shape = next;
     if (is_within(step, kAllButRound)) break;
   }
-  return shape;
+  return rounder(shape);
 }
 
 /// The votes of OrientationWindow, within the keypoint's shape: calls `cast(row, column, slot,
@@ -55,8 +66,7 @@ CUDASIFT_HD void vote_within_shape(const Lanes& lanes, const Neighbourhood& arou
                                    const Cast& cast) {
   constexpr float kReach = 4.5F;
   constexpr float kSigma = 1.F / 3;
-  constexpr float kBlur = 0.8F;
-  grid.sample(lanes, around, around.level(kBlur), find_shape(lanes, around, grid), kReach);
+  grid.sample(lanes, around, around.level(1), find_shape(lanes, around, grid), kReach);
   lanes.template for_each<Grid::kGradients, Grid::kSide>([&](int row, int column) {
     const Gradient gradient = grid.gradient(row, column);
     cast(row, column, vote_slot(gradient), gradient.magnitude() * Grid::fade(row, column, kSigma));
