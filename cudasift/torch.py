@@ -35,16 +35,20 @@ def _extractor(device: str, options: str) -> Extractor:
     return Extractor(device, **values)
 
 
-def _strongest_at_each_pixel(keypoints: Array, width: int, rows: int) -> tuple[Array, Array]:
+def _strongest_at_each_pixel(keypoints: Array, images: Array, rows: int) -> tuple[Array, Array]:
     """The numbers of `rows` rows of each image, strongest first, and which of them count."""
-    x, y, _, _, response = keypoints.unbind(2)
-    response, order = response.sort(dim=1, descending=True, stable=True)
-    pixels = ((y + 0.5).long() * width + (x + 0.5).long()).gather(1, order)
-    pixels, ranks = pixels.sort(dim=1, stable=True)
-    is_repeat = torch.zeros_like(pixels, dtype=torch.bool)
-    is_repeat.scatter_(1, ranks[:, 1:], pixels[:, 1:] == pixels[:, :-1])
-    is_dropped, kept = (is_repeat | (response == 0)).sort(dim=1, stable=True)
-    return order.gather(1, kept[:, :rows]), ~is_dropped[:, :rows]
+    count, _, height, width = images.shape
+    response, order = keypoints[..., -1].sort(dim=1, descending=True, stable=True)
+    x, y = (keypoints[..., :2] + 0.5).long().unbind(2)
+    pixels = x.add(y, alpha=width).gather(1, order)
+    ranks = torch.arange(order.shape[1], dtype=torch.int32, device=order.device).expand_as(order)
+    # Only the pixels that have a feature are ever written or read.
+    firsts = ranks.new_empty(count, height * width)
+    firsts.scatter_reduce_(1, pixels, ranks, "amin", include_self=False)
+    is_first = (firsts.gather(1, pixels) == ranks) & (response > 0)
+    wanted = ranks[:, :rows].long()
+    kept = torch.searchsorted(is_first.cumsum(1), wanted, right=True)
+    return order.gather(1, kept % order.shape[1]), kept < order.shape[1]
 
 
 def _extract(images: Array, options: str, rows: int) -> tuple[Array, Array, Array, Array]:
@@ -57,13 +61,13 @@ def _extract(images: Array, options: str, rows: int) -> tuple[Array, Array, Arra
     keypoints, descriptors, status = map(
         torch.as_tensor, (found.keypoints, found.descriptors, found.status)
     )
-    kept, mask = _strongest_at_each_pixel(keypoints, images.shape[3], rows)
+    kept, mask = _strongest_at_each_pixel(keypoints, images, rows)
     keypoints, descriptors = (
         array.take_along_dim(kept[..., None], 1) * mask[..., None]
-        for array in (keypoints, descriptors)
+        for array in (keypoints, descriptors.view(torch.int64))  # Eight bytes at a time.
     )
     # An operator's results may not share memory.
-    return keypoints, descriptors, mask, status.clone()
+    return keypoints, descriptors.view(torch.uint8), mask, status.clone()
 
 
 def _empty_results(images: Array, options: str, rows: int) -> tuple[Array, Array, Array, Array]:

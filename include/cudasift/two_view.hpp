@@ -71,7 +71,7 @@ struct CUDASIFT_API PointsView {
   Memory memory = Memory::host;         ///< As in ImageView.
   const Status* status = nullptr;       ///< As in DescriptorsView.
   const std::int32_t* count = nullptr;  ///< As in DescriptorsView.
-  /// A row's third float is its keypoint's size. Small keypoints are placed best, and weigh most.
+  /// A row goes on with its keypoint's size and angle. Small ones are placed best, and weigh most.
   bool has_sizes = false;
   Camera camera;
 };

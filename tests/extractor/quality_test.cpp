@@ -97,7 +97,9 @@ TEST_P(Quality, AShapeLiesAlongItsBlob) {
   EXPECT_EQ(xy, 0) << "the vertical stays upright";
   EXPECT_NEAR(std::atan2(2 * xx * yx, xx * xx - yx * yx - yy * yy) / 2, 0.5, 0.03);
   const double blur = blob.keypoints[0].size / 2;
-  EXPECT_NEAR(elongation(blob.shapes[0]), std::hypot(8, blur) / std::hypot(4, blur), 0.1);
+  const double blurred = std::hypot(8, blur) / std::hypot(4, blur);
+  EXPECT_LT(elongation(blob.shapes[0]), blurred) << "a shape is drawn a little towards round";
+  EXPECT_GT(elongation(blob.shapes[0]), 0.9 * blurred);
 }
 
 TEST_P(Quality, AnyPixelsGiveFiniteShapesWithinTheLimit) {

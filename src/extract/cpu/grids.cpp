@@ -8,7 +8,7 @@ struct VectorLanes {
   template <int Rows, int Columns, class Body>
   static void for_each(const Body body) {
     for (int row = 0; row < Rows; ++row) {
-#pragma GCC ivdep
+#pragma GCC ivdep  // NOLINT(clang-diagnostic-unknown-pragmas)
       for (int column = 0; column < Columns; ++column) body(row, column);
     }
   }
