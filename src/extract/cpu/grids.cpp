@@ -8,7 +8,9 @@ struct VectorLanes {
   template <int Rows, int Columns, class Body>
   static void for_each(const Body body) {
     for (int row = 0; row < Rows; ++row) {
-#pragma GCC ivdep  // NOLINT(clang-diagnostic-unknown-pragmas)
+#ifndef __clang__
+#pragma GCC ivdep
+#endif
       for (int column = 0; column < Columns; ++column) body(row, column);
     }
   }
