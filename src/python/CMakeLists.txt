@@ -1,12 +1,14 @@
 if(BUILD_SHARED_LIBS)
   message(FATAL_ERROR "The Python module holds the static library: turn BUILD_SHARED_LIBS off")
 endif()
-find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
+find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module
+  ${SKBUILD_SABI_COMPONENT})
 execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
   OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE)
 find_package(nanobind CONFIG REQUIRED)
 
-nanobind_add_module(_core NB_SUPPRESS_WARNINGS
+# The stable ABI applies only where a wheel asks for it.
+nanobind_add_module(_core STABLE_ABI NB_SUPPRESS_WARNINGS
   dispatcher.cpp
   drop_in.cpp
   extractor.cpp
@@ -32,9 +34,16 @@ set(package ${PROJECT_BINARY_DIR}/python/cudasift)
 set_target_properties(_core PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${package})
 nanobind_add_stub(_core_stub MODULE _core OUTPUT ${package}/_core.pyi PYTHON_PATH ${package} DEPENDS _core)
 # nanobind's own sources are not held to this project's warnings.
-target_compile_options(nanobind-static PRIVATE -w)
+foreach(runtime nanobind-static nanobind-static-abi3)
+  if(TARGET ${runtime})
+    target_compile_options(${runtime} PRIVATE -w)
+  endif()
+endforeach()
 
 if(SKBUILD)
   install(TARGETS _core DESTINATION cudasift)
   install(FILES ${package}/_core.pyi DESTINATION cudasift)
+  if(CUDASIFT_WHEEL_EXTRAS)
+    install(DIRECTORY ${CUDASIFT_WHEEL_EXTRAS}/ DESTINATION cudasift)
+  endif()
 endif()
