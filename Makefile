@@ -16,7 +16,7 @@ BUILD_PACKAGES = ninja-build libcli11-dev libeigen3-dev libexif-dev libheif-dev 
 TEST_PACKAGES = libgmock-dev libgtest-dev python3-dev python3-venv
 LINT_PACKAGES = clang-format-22 clang-tidy-22 git shellcheck
 
-configure = CUDA=$(CUDA) scripts/configure $(BUILD) $(CMAKE_FLAGS)
+configure = CUDA=$(CUDA) scripts/configure $(1) $(CMAKE_FLAGS)
 configure_tests = scripts/python-environment $(BUILD)/venv && $(configure) \
   -DCMAKE_INCLUDE_PATH=$$(realpath -m $(BUILD)/venv/lib/python*/site-packages/nvidia/cu13/include) \
   -DCUDASIFT_BUILD_TESTS=ON -DCUDASIFT_BUILD_PYTHON=ON \
@@ -31,18 +31,19 @@ demo: program
 
 program:
 	@scripts/install-packages $(BUILD_PACKAGES)
-	@$(configure) -DCUDASIFT_BUILD_TESTS=OFF
+	@$(call configure,$(BUILD)) -DCUDASIFT_BUILD_TESTS=OFF
 	cmake --build $(BUILD) -j $(JOBS) --target cudasift_program
 
 test:
 	@scripts/install-packages $(BUILD_PACKAGES) $(TEST_PACKAGES)
-	@$(configure_tests)
+	@$(call configure_tests,$(BUILD))
 	cmake --build $(BUILD) -j $(JOBS)
 	ctest --test-dir $(BUILD) --verbose
 
 lint:
 	@scripts/install-packages $(BUILD_PACKAGES) $(TEST_PACKAGES) $(LINT_PACKAGES)
-	@$(configure_tests)
+	@$(call configure_tests,$(BUILD))
+	@$(call configure_tests,$(BUILD)/separate) -DCMAKE_UNITY_BUILD=OFF
 	JOBS=$(JOBS) scripts/lint $(BUILD)
 
 clean:

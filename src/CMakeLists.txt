@@ -46,6 +46,8 @@ add_library(cudasift
   dispatch/worker.cpp
 )
 cudasift_make_public(cudasift cudasift)
+# What is inlined decides which products are fused, and every build must give the same bytes.
+set_target_properties(cudasift PROPERTIES UNITY_BUILD OFF)
 
 # These let loops with sqrt and branches vectorise. None of them reorders arithmetic.
 target_compile_options(cudasift PRIVATE

@@ -27,6 +27,7 @@ add_library(cudasift_collections STATIC
   ../colmap/settings.cpp
   ../runtime/thread_pool.cpp  # Again, as a shared cudasift hides it.
 )
+set_source_files_properties(../runtime/thread_pool.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 cudasift_make_public(cudasift_collections collections)
 target_compile_definitions(cudasift_collections PRIVATE CUDASIFT_VERSION="${PROJECT_VERSION}")
 target_link_libraries(cudasift_collections PUBLIC cudasift::files PRIVATE SQLiteCpp)

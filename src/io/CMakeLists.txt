@@ -8,6 +8,7 @@ add_library(cudasift_files STATIC
   text_file.cpp
   ../dispatch/scheduler.cpp  # Again, as a shared cudasift hides it.
 )
+set_source_files_properties(../dispatch/scheduler.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 cudasift_make_public(cudasift_files files)
 target_link_libraries(cudasift_files PUBLIC cudasift::cudasift)
 include(formats.cmake)

@@ -122,7 +122,7 @@ void bind_member(nb::class_<Options>& type, const char* name, Member member) {
       [=](Options& options, const Value& value) { member(options) = value; });
 }
 
-void bind_options(nb::module_& module) {
+void bind_job_options(nb::module_& module) {
   nb::class_<FileExtraction> files(module, "FileExtraction");
   files.def(nb::init<>())
       .def_rw("options", &FileExtraction::options)
@@ -185,7 +185,7 @@ void bind_summary(nb::module_& module) {
 }  // namespace
 
 void bind_collections(nb::module_& module) {
-  bind_options(module);
+  bind_job_options(module);
   bind_summary(module);
   bind_cluster_worker(module);
   module.def("stored_colmap_options", &stored_colmap_options);

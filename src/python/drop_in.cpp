@@ -19,7 +19,7 @@ FeatureMatrices find(HeldSift& self, const ImageView& image, const MaskView& mas
   return matrices(*features, owner);
 }
 
-Matrix<std::uint8_t> describe(HeldSift& self, const ImageView& image, Address first, int rows) {
+Matrix<std::uint8_t> describe_given(HeldSift& self, const ImageView& image, Address first, int rows) {
   return matrix<std::uint8_t>(self.use([&](ConventionalSift& sift) {
     return sift.describe(image, {pointer<Keypoint>(first), pointer<Keypoint>(first) + rows});
   }));
@@ -31,7 +31,7 @@ void bind_drop_in(nb::module_& module) {
   nb::class_<HeldSift>(module, "ConventionalSift")
       .def("__init__", &create)
       .def("find", &find)
-      .def("describe", &describe);
+      .def("describe", &describe_given);
 }
 
 }  // namespace cudasift::python

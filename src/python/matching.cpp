@@ -59,7 +59,7 @@ void neighbours_async(HeldMatcher& self, const DescriptorsView& query, const Des
   });
 }
 
-void bind_views(nb::module_& module) {
+void bind_match_views(nb::module_& module) {
   nb::class_<RowsView>(module, "RowsView")
       .def(nb::init<Address, int, std::size_t, Address, bool>());
   nb::class_<Guide>(module, "Guide")
@@ -140,7 +140,7 @@ void bind_matcher(nb::module_& module) {
 }  // namespace
 
 void bind_matching(nb::module_& module) {
-  bind_views(module);
+  bind_match_views(module);
   bind_matcher(module);
 }
 

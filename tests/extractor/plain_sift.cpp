@@ -29,7 +29,7 @@ struct Octave {
   }
 };
 
-struct Fit {
+struct FittedExtremum {
   cv::Vec3i site;
   cv::Vec3f offset;
   float response;
@@ -81,7 +81,7 @@ std::pair<cv::Vec3f, cv::Matx33f> derivatives(const Octave& octave, cv::Vec3i si
   return {gradient, hessian};
 }
 
-std::optional<Fit> fit_extremum(const Octave& octave, cv::Vec3i site, const Options& options) {
+std::optional<FittedExtremum> fit_extremum(const Octave& octave, cv::Vec3i site, const Options& options) {
   for (int step = 0; step < 5 && octave.has_inside(site); ++step) {
     const auto [gradient, hessian] = derivatives(octave, site);
     const cv::Vec3f offset = -hessian.solve(gradient, cv::DECOMP_LU);
@@ -97,7 +97,7 @@ std::optional<Fit> fit_extremum(const Octave& octave, cv::Vec3i site, const Opti
     const bool on_edge = std::pow(cv::trace(curvature), 2) * ratio >=
                          std::pow(ratio + 1, 2) * cv::determinant(curvature);
     if (on_edge || response * options.layers < options.contrast_threshold) break;
-    return Fit{site, offset, response};
+    return FittedExtremum{site, offset, response};
   }
   return std::nullopt;
 }
@@ -136,9 +136,9 @@ std::vector<float> dominant_angles(const cv::Mat1f& blur, cv::Point centre, floa
   return angles;
 }
 
-std::vector<Fit> fit_extrema(const Octave& octave, const Options& options) {
+std::vector<FittedExtremum> fit_extrema(const Octave& octave, const Options& options) {
   const float threshold = std::floor(0.5F * options.contrast_threshold / options.layers * 255);
-  std::vector<Fit> fits;
+  std::vector<FittedExtremum> fits;
   std::set<std::array<int, 3>> settled;
   for (int layer = 1; layer <= options.layers; ++layer) {
     const cv::Mat1f& difference = octave.differences[layer];
@@ -146,7 +146,7 @@ std::vector<Fit> fit_extrema(const Octave& octave, const Options& options) {
       for (int x = kBorder; x < difference.cols - kBorder; ++x) {
         if (std::abs(difference(y, x)) <= threshold || !is_extremum(octave, {x, y, layer}))
           continue;
-        const std::optional<Fit> fit = fit_extremum(octave, {x, y, layer}, options);
+        const std::optional<FittedExtremum> fit = fit_extremum(octave, {x, y, layer}, options);
         if (fit && settled.insert({fit->site[0], fit->site[1], fit->site[2]}).second) {
           fits.push_back(*fit);
         }

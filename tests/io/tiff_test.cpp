@@ -8,7 +8,6 @@ using testing::HasSubstr;
 using testing::ThrowsMessage;
 using Tags = std::map<ttag_t, int>;
 
-constexpr int kGrey = PHOTOMETRIC_MINISBLACK;
 const Tags kTiles{{TIFFTAG_TILEWIDTH, 32}, {TIFFTAG_TILELENGTH, 16}};
 
 // In strips and tiles, interleaved and in planes, in both byte orders and as BigTIFF.

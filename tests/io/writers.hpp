@@ -48,9 +48,11 @@ bool can_write_heic();
 /// From 8-bit grey, or grey and alpha.
 std::string avif(const std::vector<cv::Mat>& pages, const AvifOptions& options = {});
 
+inline constexpr int kGrey = PHOTOMETRIC_MINISBLACK;
+
 struct TiffPage {
   cv::Mat samples;
-  int photometric = PHOTOMETRIC_MINISBLACK;
+  int photometric = kGrey;
   std::map<ttag_t, int> tags = {};       ///< They may set the layout, and fewer bits a sample.
   std::function<void(TIFF*)> more = {};  ///< For tags that are not one integer.
   bool sparse = false;                   ///< Leaves out the blocks that are all zero.

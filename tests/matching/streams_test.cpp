@@ -17,13 +17,13 @@
 namespace cudasift::test {
 namespace {
 
-constexpr int kCapacity = 6000;
+constexpr int kFeatureRoom = 6000;
 
 // Everything from two sets of features to a homography, reserved.
 struct Chain {
   Chain() {
-    matcher.reserve(kCapacity, kCapacity);
-    estimator.reserve(kCapacity);
+    matcher.reserve(kFeatureRoom, kFeatureRoom);
+    estimator.reserve(kFeatureRoom);
   }
 
   void enqueue(Stream stream) {
@@ -31,10 +31,10 @@ struct Chain {
     estimator.homography_async(a, b, matches, model, stream);
   }
 
-  DeviceFeatures a{kCapacity, Device::cuda()};
-  DeviceFeatures b{kCapacity, Device::cuda()};
-  DeviceMatches matches{kCapacity, Device::cuda()};
-  DeviceHomography model{kCapacity, Device::cuda()};
+  DeviceFeatures a{kFeatureRoom, Device::cuda()};
+  DeviceFeatures b{kFeatureRoom, Device::cuda()};
+  DeviceMatches matches{kFeatureRoom, Device::cuda()};
+  DeviceHomography model{kFeatureRoom, Device::cuda()};
   Matcher matcher{{0.8F, true}, Device::cuda()};
   HomographyEstimator estimator{{}, Device::cuda()};
 };
@@ -76,7 +76,7 @@ TEST_F(ChainOnGpu, FollowsTheCallersKernelAndMovesBetweenStreams) {
   const OwnedStream first;
   const OwnedStream second;
   const Buffer source = demo::copy_to(as_matrix(b.descriptors), device());
-  const DeviceMatches other_matches(kCapacity, device());
+  const DeviceMatches other_matches(kFeatureRoom, device());
   Chain chain;
   chain.a.upload(a);
   chain.b.upload({b.keypoints, Descriptors(b.size())});
@@ -179,9 +179,9 @@ TEST_F(ChainOnGpu, RefusesPageableSets) {
 
 TEST_F(ChainOnGpu, RefusesPageableOutput) {
   Chain chain;
-  std::vector<Match> rows(kCapacity);
+  std::vector<Match> rows(kFeatureRoom);
   std::int32_t count = 0;
-  const MatchesView output{rows.data(), &count, kCapacity};
+  const MatchesView output{rows.data(), &count, kFeatureRoom};
   EXPECT_THAT([&] { chain.matcher.match_async(chain.a, chain.b, output); },
               throws_naming("output.matches", "pageable"));
 }
