@@ -32,7 +32,9 @@ add_library(cudasift
   extract/stripes.cpp
   extract/view_jobs.cpp
   match/cpu/guided.cpp
+  match/cpu/projection.cpp
   match/cpu/repeats.cpp
+  match/cpu/screen.cpp
   match/cpu/searcher.cpp
   match/matcher.cpp
   match/presets.cpp
@@ -79,6 +81,7 @@ if(CUDASIFT_CUDA)
     extract/cuda/patch_filters.cpp
     extract/cuda/pyramid.cu
     extract/cuda/stages.cpp
+    extract/cuda/thinning.cu
     extract/cuda/view_arrays.cpp
     extract/cuda/views.cu
     match/cuda/guided.cu

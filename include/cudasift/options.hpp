@@ -41,6 +41,10 @@ struct CUDASIFT_API Options {
   /// Also finds the features of the image as seen from many steep angles.
   bool tilts = false;
 
+  /// Of the features that share their nearest pixel, only the one that a cap would prefer is kept,
+  /// as learned matchers expect.
+  bool one_per_pixel = false;
+
   constexpr bool gives_shapes() const { return affine_shapes || tilts; }
 
   /// Throws InvalidArgument for a value out of range.

@@ -56,7 +56,7 @@ template <class Visit>
 void visit_settings(FileExtraction& extraction, Visit visit) {
   // A new option stops this from compiling until it has been placed.
   auto& [layers, contrast, edge, sigma, max_features, keep, double_image, upright, root_sift,
-         memory_limit, pooling, affine_shapes, tilts] = extraction.options;
+         memory_limit, pooling, affine_shapes, tilts, one_per_pixel] = extraction.options;
   visit("--layers", layers);
   visit("--contrast-threshold", contrast);
   visit("--edge-threshold", edge);
@@ -69,6 +69,7 @@ void visit_settings(FileExtraction& extraction, Visit visit) {
   visit("--pooling", pooling);
   visit("--affine-shapes", affine_shapes);
   visit("--tilts", tilts);
+  visit("--one-per-pixel", one_per_pixel);
   visit("--white-level", extraction.white_level);
   visit("--black-level", extraction.black_level);
 }

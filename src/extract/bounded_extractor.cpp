@@ -199,6 +199,8 @@ Features BoundedExtractor::run(const Schedule& schedule, const Call& call,
     for (const Features& more : shared->finish(alone)) append(features, more);
   }
   // Each part has kept its own best.
+  if (options_.one_per_pixel && !schedule.rounds[0][0].job.plan.is_whole())
+    sift::keep_one_per_pixel(features, options_.keep);
   if (options_.max_features > 0) sift::keep_best(features, options_.max_features, options_.keep);
   return features;
 }

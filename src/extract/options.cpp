@@ -25,6 +25,8 @@ void Options::validate() const {
   require(keep == Keep::strongest || keep == Keep::largest, "keep is ", static_cast<int>(keep),
           "; it must be strongest or largest");
   require(!(upright && tilts), "upright and tilts are both set; a tilted view has no upright");
+  require(!(one_per_pixel && tilts),
+          "one_per_pixel and tilts are both set; tilts work by describing one spot many times");
 }
 
 }  // namespace cudasift

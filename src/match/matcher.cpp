@@ -165,7 +165,7 @@ struct Matcher::State {
     match::Filter filter{options.ratio, options.max_distance};
     const auto search = [&] {
       if (load.has_twins) return searcher->find_past_twins(load, filter, stream);
-      searcher->find_nearest(load, stream);
+      searcher->find_matches(load, filter, stream);
     };
     search();
     if (searches_back()) {

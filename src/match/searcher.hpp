@@ -110,6 +110,11 @@ class Searcher {
   /// What it leaves in `nearest` is for the next step to read, and no other.
   virtual void find_nearest(const Load& load, Stream stream) = 0;
 
+  /// The same for `select` with this filter, so any neighbours will do that give the same matches.
+  virtual void find_matches(const Load& load, const Filter& /*filter*/, Stream stream) {
+    find_nearest(load, stream);
+  }
+
   /// The same where the load has twins. The second neighbour then only says whether a row that is
   /// no twin of the first fails the filter's ratio test.
   virtual void find_past_twins(const Load& load, const Filter& filter, Stream stream) = 0;
@@ -117,7 +122,7 @@ class Searcher {
   /// same.
   virtual void find_unrepeated(const Load& load, Stream stream) = 0;
 
-  // One of these two follows each of those three.
+  // One of these two follows each of those.
 
   /// Lists each pair's accepted matches in the order of its queries. `output` is the first list.
   virtual void select(const Load& load, const Filter& filter, const MatchesView& output,

@@ -188,6 +188,48 @@ TEST(CpuMatching, RefusesDeviceMemory) {
               throws_naming("query", "device memory"));
 }
 
+// Like real ones, they vary along a few axes, so that their outlines tell much. Some are repeated.
+Descriptors along_few_axes(int rows, int axes, double spread, double noise, cv::RNG& random) {
+  cv::Mat1f basis(axes, kDescriptorBytes);
+  cv::Mat1f weights(rows, axes);
+  cv::Mat1f errors(rows, kDescriptorBytes);
+  random.fill(basis, cv::RNG::NORMAL, 0, spread / std::sqrt(axes));
+  random.fill(weights, cv::RNG::NORMAL, 0, 1);
+  random.fill(errors, cv::RNG::NORMAL, 100, noise);
+  Descriptors descriptors(rows);
+  cv::Mat(weights * basis + errors)
+      .convertTo(cv::Mat(rows, kDescriptorBytes, CV_8U, descriptors.data()), CV_8U);
+  for (int copy = 0; copy < rows / 10; ++copy)
+    descriptors[random(rows)] = descriptors[random(rows)];
+  return descriptors;
+}
+
+TEST(CpuMatching, LosesNoMatchToOutlines) {
+  cv::RNG random(1);
+  std::size_t matched = 0;
+  for (int round = 0; round < 12; ++round) {
+    // The narrowest spread tries the rounding, and the widest the clamping and the overflow.
+    const double spread = std::array{0.0, 3.0, 10.0, 25.0, 25.0, 150.0}[round % 6];
+    const int rows = round == 3 ? 11'000 : 3000;  // With AVX-512, only large sets get outlines.
+    const Descriptors all =
+        along_few_axes(rows, random.uniform(3, 12), spread, spread / random.uniform(4, 40), random);
+    const auto middle = all.begin() + rows * random.uniform(40, 50) / 100;
+    const Descriptors query(all.begin(), middle);
+    const Descriptors train(middle, all.end());
+    const MatchOptions options{round % 4 == 0 ? 1 : random.uniform(0.6F, 1.0F), round % 2 == 0,
+                               INFINITY, round % 3 == 0};
+    const auto match_with = [&](const char* set) {
+      const ScopedVariable chosen("CUDASIFT_CPU_ISA", set);
+      return Matcher(options, Device::cpu()).match(query, train);
+    };
+    const std::vector<Match> expected = match_with("baseline");  // It measures every distance.
+    EXPECT_EQ(match_with("avx2"), expected) << "round " << round;
+    EXPECT_EQ(match_with("avx512"), expected) << "round " << round;
+    matched += expected.size();
+  }
+  EXPECT_GT(matched, 3000);
+}
+
 TEST(CpuMatching, IsTheSameForEachInstructionSetAndThreadCount) {
   const Descriptors train = random_descriptors(4500, 1);
   Descriptors query = related_descriptors(train, 333, 2);

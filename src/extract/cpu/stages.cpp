@@ -212,6 +212,7 @@ class CpuStages final : public Stages {
       }
     });
     Features features{concatenate(chunks), {}};
+    if (plan.options.one_per_pixel) sift::keep_one_per_pixel(features, plan.options.keep);
     counts =
         sift::count_kept(static_cast<int>(features.size()), plan.options.max_features, capacity);
     sift::keep_best(features, counts.count, plan.options.keep);

@@ -71,9 +71,12 @@ void load_extrema();
 void orient(const Work& work);
 void load_orient(const Options& options);
 
-/// Lists a keypoint for each angle, and keeps the best that each image's output can hold.
+/// Lists a keypoint for each angle.
 void list_keypoints(const Work& work);
-/// The second half of that.
+/// For `one_per_pixel`: drops the others from the list.
+void thin_keypoints(const Work& work);
+void load_thinning();
+/// Keeps the best that each image's cap and output have room for.
 void select_keypoints(const Work& work);
 void load_keypoints();
 

@@ -79,7 +79,6 @@ void list_keypoints(const Work& work) {
                  return ListArguments{arrays.extrema, arrays.further_angles, image.output.capacity,
                                       arrays.keypoints};
                });
-  select_keypoints(work);
 }
 
 void select_keypoints(const Work& work) {

@@ -18,6 +18,7 @@ Card load_kernels(const Options& options, int device) {
   load_extrema();
   load_orient(options);
   load_keypoints();
+  if (options.one_per_pixel) load_thinning();
   load_describe(options);
   if (options.tilts) load_views();
   return card;
@@ -231,6 +232,8 @@ class CudaStages final : public Stages {
     find_extrema(work, patch_matrices_.as<PatchMatrix>());
     if (!work.options().upright) orient(work);
     list_keypoints(work);
+    if (work.options().one_per_pixel) thin_keypoints(work);
+    select_keypoints(work);
   }
 
   void extract_together(const std::vector<PlacedJob>& jobs, const Call& call) {

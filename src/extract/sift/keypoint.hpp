@@ -49,6 +49,12 @@ struct Rank {
   }
 };
 
+/// Equal for detected keypoints with the same nearest pixel.
+CUDASIFT_HD std::uint64_t pixel_key(const Keypoint& keypoint) {
+  const auto nearest = [](float at) { return static_cast<std::uint32_t>(floorf(at + 0.5F)); };
+  return std::uint64_t{nearest(keypoint.y)} << 32 | nearest(keypoint.x);
+}
+
 /// What a call reports that found this many features, for an output of `capacity` rows.
 CUDASIFT_HD FeatureCounts count_kept(int found, int max_features, int capacity) {
   const int wanted = max_features > 0 ? lesser(found, max_features) : found;

@@ -6,6 +6,7 @@
 //   Query, Train   the types of the elements: 0 to 255 in a query, -128 to 127 in a train row
 //   Word, Vector   one slot, and kWidth of them
 //   kQueries       the queries that the registers can compare with two vectors at once
+//   kLeastToScreen the size of two sets from which on screen.hpp is quicker than these products
 //   accumulate     adds to each slot of `sums` the products of its elements with those of `query`
 //   run            calls a function with everything inlined and compiled for the instruction set
 
@@ -21,8 +22,13 @@ namespace cudasift::match {
 
 /// For the few distances that are taken one by one.
 inline int squared_distance(const std::uint8_t* a, const std::uint8_t* b) {
+  // Made apart, or the compiler would not see the products of 16 bits that the CPU can sum in
+  // pairs.
+  std::int16_t differences[kDescriptorBytes];
+  for (int i = 0; i < kDescriptorBytes; ++i)
+    differences[i] = static_cast<std::int16_t>(a[i] - b[i]);
   int sum = 0;
-  for (int i = 0; i < kDescriptorBytes; ++i) sum += (a[i] - b[i]) * (a[i] - b[i]);
+  for (const std::int16_t difference : differences) sum += difference * difference;
   return sum;
 }
 
@@ -35,6 +41,7 @@ struct PortableProducts {
   using Integers [[gnu::vector_size(16)]] = std::int32_t;
   static constexpr int kWidth = 4;
   static constexpr int kQueries = 4;
+  static constexpr int kLeastToScreen = 1200;
 
   static void accumulate(Vector& sums, Word query, const Vector& trains) { sums += query * trains; }
 
@@ -54,6 +61,7 @@ struct Avx2Products {
   using Integers = Vector;
   static constexpr int kWidth = 8;
   static constexpr int kQueries = 4;
+  static constexpr int kLeastToScreen = 1200;
 
   [[gnu::target("avx2")]] static void accumulate(Vector& sums, Word query, const Vector& trains) {
     sums += reinterpret_cast<Vector>(
@@ -74,6 +82,7 @@ struct VnniProducts {
   using Integers = Vector;
   static constexpr int kWidth = 16;
   static constexpr int kQueries = 8;
+  static constexpr int kLeastToScreen = 5000;
 
   [[gnu::target("avx512vnni")]] static void accumulate(Vector& sums, Word query,
                                                        const Vector& trains) {

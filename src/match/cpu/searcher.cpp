@@ -12,6 +12,7 @@
 #include "match/cpu/guided.hpp"
 #include "match/cpu/products.hpp"
 #include "match/cpu/repeats.hpp"
+#include "match/cpu/screen.hpp"
 #include "match/searcher.hpp"
 #include "runtime/thread_pool.hpp"
 #include "runtime/vectorise.hpp"
@@ -46,6 +47,15 @@ class CpuSearcher final : public Searcher {
       } else {
         search_pair(load[pair], static_cast<Panel*>(load.scratch));
       }
+    }
+  }
+
+  void find_matches(const Load& load, const Filter& filter, Stream stream) override {
+    if (load.guides != nullptr) return find_nearest(load, stream);
+    for (int pair = 0; pair < load.pairs.size; ++pair) {
+      const std::vector<int> left =
+          screen(load[pair], filter, Products::kLeastToScreen, load.scratch, pool_);
+      search_fully(load[pair], left, static_cast<Panel*>(load.scratch));
     }
   }
 
@@ -176,7 +186,8 @@ class CpuSearcher final : public Searcher {
 
   /// Calls `take(row, keys, offset, first_panel)` for each of the query `rows` and each span.
   template <class Take>
-  static void search_rows(const Search& search, const auto& rows, const Panel* panels, Take take) {
+  static void search_rows(const Search& search, std::span<const int> rows, const Panel* panels,
+                          Take take) {
     std::array<Query, kMaxTaskQueries> queries;
     const int size = static_cast<int>(rows.size());
     for (int q = 0; q < round_up(size, kQueries); ++q) {
@@ -197,7 +208,8 @@ class CpuSearcher final : public Searcher {
 
   /// The same on all threads.
   template <class Take>
-  void share_rows(const Search& search, const auto& rows, const Panel* panels, const Take& take) {
+  void share_rows(const Search& search, std::span<const int> rows, const Panel* panels,
+                  const Take& take) {
     const int queries = static_cast<int>(rows.size());
     if (queries == 0) return;
     const int share = round_up(ceil_div(queries, 4 * pool_.threads()), kQueries);
@@ -246,10 +258,9 @@ class CpuSearcher final : public Searcher {
       if (!filter.is_distinctive(nearest)) nearest = without_twin(nearest, position_of);
       if (nearest.second == kNoRivalYet) undecided.push_back(query);
     }
-    share_rows(search, std::span(undecided), panels,
-               [&](int query, const Keys& keys, int offset, int first) {
-                 find_rival(search, filter, query, keys, offset, first);
-               });
+    share_rows(search, undecided, panels, [&](int query, const Keys& keys, int offset, int first) {
+      find_rival(search, filter, query, keys, offset, first);
+    });
     for (const int query : queries) {
       Rank& first = search.nearest[query].first;
       first = counting_twin_as(search.queries.pick(query), first, position_of);
@@ -257,9 +268,13 @@ class CpuSearcher final : public Searcher {
   }
 
   void search_pair(const Search& search, Panel* panels) {
-    const int queries = search.queries.rows.size();
+    const std::vector all(std::from_range, std::views::iota(0, search.queries.rows.size()));
+    search_fully(search, all, panels);
+  }
+
+  void search_fully(const Search& search, std::span<const int> queries, Panel* panels) {
     const int trains = search.trains.rows.size();
-    if (queries == 0) return;
+    if (queries.empty()) return;
     const int count = panel_count(trains);
 
     pool_.for_each(ceil_div(count, kSpanPanels), [&](int span, int /*worker*/) {
@@ -270,11 +285,10 @@ class CpuSearcher final : public Searcher {
       });
     });
 
-    std::fill_n(search.nearest, queries, Nearest{kNoRank, kNoRank});
-    share_rows(search, std::views::iota(0, queries), panels,
-               [&](int query, const Keys& keys, int offset, int first) {
-                 merge(keys, offset, first, search.nearest[query]);
-               });
+    for (const int query : queries) search.nearest[query] = {kNoRank, kNoRank};
+    share_rows(search, queries, panels, [&](int query, const Keys& keys, int offset, int first) {
+      merge(keys, offset, first, search.nearest[query]);
+    });
   }
 
   cpu::ThreadPool pool_;
