@@ -53,7 +53,8 @@ CUDASIFT_HD Winner<Kind> run_heat(const Team& team, Model kind, const Heat& heat
   const float threshold = heat.options.threshold;
   const Pairs pairs = scratch.gathered().first(kMostRanked);
   const bool lacks_cameras = !scene.cameras[0].is_known() || !scene.cameras[1].is_known();
-  if (pairs.count < heat.options.min_inliers + Kind::free_inliers()) return {};
+  const int fewest_inliers = heat.options.min_inliers + Kind::free_inliers();
+  if (pairs.count < fewest_inliers) return {};
   if (kind == Model::essential && lacks_cameras) return {};
 
   const Kind model(kind, scene, threshold);
@@ -63,7 +64,7 @@ CUDASIFT_HD Winner<Kind> run_heat(const Team& team, Model kind, const Heat& heat
         return search_beside_plane(team, model, scene, pairs, heat);
       }
     }
-    return search(team, model, pairs, heat, heat.options.min_inliers);
+    return search(team, model, pairs, heat, fewest_inliers);
   }();
   if (found.score == 0) return {};
   const auto refined = develop(team, model, found.estimate, pairs, threshold);
