@@ -16,7 +16,7 @@ struct CameraOptions {
   std::vector<double> parameters;  ///< If they are known: the model's, in COLMAP's order.
 };
 
-/// The defaults are COLMAP's own. docs/colmap.md explains each option.
+/// The defaults are COLMAP's own, but for a looser ratio test. docs/colmap.md explains each option.
 struct CUDASIFT_API ColmapOptions {
   ColmapOptions();
 

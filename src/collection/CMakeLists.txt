@@ -22,9 +22,11 @@ add_library(cudasift_collections STATIC
   ../colmap/connection.cpp
   ../colmap/database.cpp
   ../colmap/extraction.cpp
+  ../colmap/feature_rows.cpp
   ../colmap/pair_tables.cpp
   ../colmap/schema.cpp
   ../colmap/settings.cpp
+  ../colmap/write_behind.cpp
   ../runtime/thread_pool.cpp  # Again, as a shared cudasift hides it.
 )
 set_source_files_properties(../runtime/thread_pool.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

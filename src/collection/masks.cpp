@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "io/image_folder.hpp"
+
 namespace cudasift::collection {
 namespace {
 
@@ -22,12 +24,11 @@ Masks::Masks(fs::path path)
 
 fs::path Masks::file_of(const Input& input) const {
   if (!is_folder_) return path_;
-  const fs::path same = path_ / input.name;
-  const fs::path usual = same.native() + ".png";
-  for (const fs::path& mask : {usual, fs::path(same).replace_extension(".png"), same}) {
+  const std::vector<fs::path> names = io::mask_names(path_ / input.name);
+  for (const fs::path& mask : names) {
     if (fs::exists(mask) && !fs::equivalent(mask, input.image)) return mask;
   }
-  throw FileError(input.image, "it has no mask, such as " + usual.native());
+  throw FileError(input.image, "it has no mask, such as " + names.front().native());
 }
 
 std::shared_ptr<const Mask> Masks::read(const fs::path& file) const {

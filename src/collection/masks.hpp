@@ -19,7 +19,7 @@ class Masks {
  public:
   explicit Masks(std::filesystem::path path);
 
-  /// In a folder, the mask of "day1/a.jpg" is "day1/a.jpg.png", "day1/a.png" or "day1/a.jpg".
+  /// Throws FileError if a folder has none for this image.
   std::filesystem::path file_of(const Input& input) const;
   /// `file` is what `file_of` gave.
   std::shared_ptr<const Mask> read(const std::filesystem::path& file) const;

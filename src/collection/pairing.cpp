@@ -170,11 +170,18 @@ void Pairing::match(Store& store, const PairRules& rules, const PairDevices& dev
   device_failures_ = pool.failures();
 }
 
-void Pairing::start(Store& store, int rows, const Recipe& recipe, const PairDevices& devices) {
+void Pairing::start_beside_extraction(Store& store, int rows, const Recipe& recipe,
+                                      const PairDevices& devices) {
+  if (!chooses_late_) return start_matching(store, rows, recipe, devices);
+  choosing_ = std::async(std::launch::async, &Pairing::choose_late, this, std::ref(store), devices);
+}
+
+void Pairing::start_matching(Store& store, int rows, const Recipe& recipe,
+                             const PairDevices& devices) {
   const PairRules rules{options_.matching, fit_options(options_), options_.is_guided,
                         std::max(rows, 1), roster_.size(),        recipe};
-  work_ = std::async(std::launch::async, [this, &store, rules, devices] {
-    if (chooses_late_) choice_ = choose_late(store, devices);
+  matching_ = std::async(std::launch::async, [this, &store, rules, devices] {
+    if (chooses_late_) choice_ = choosing_.valid() ? choosing_.get() : choose_late(store, devices);
     if (!stop_.stop_requested()) match(store, rules, devices);
   });
 }
@@ -199,7 +206,7 @@ bool Pairing::finish() {
   using namespace std::chrono_literals;
   std::optional<Progress::Stage> shown;
   for (auto wait = 0ms;; wait = 50ms) {
-    const bool has_ended = work_.wait_for(wait) == std::future_status::ready;
+    const bool has_ended = matching_.wait_for(wait) == std::future_status::ready;
     const auto [stage, total, done] = status();
     if (stage != shown) {
       if (stage == Progress::Stage::matching && chooses_late_)
@@ -209,7 +216,7 @@ bool Pairing::finish() {
     if (stage && !progress_.stage_advanced(done)) stop_.request_stop();
     if (has_ended) break;
   }
-  work_.get();
+  matching_.get();
   for (const std::string& failure : device_failures_) progress_.device_failed(failure);
   if (shown == Progress::Stage::matching) progress_.matching_ended(matched_);
   return !stop_.stop_requested();

@@ -26,9 +26,12 @@ class Pairing {
 
   /// For each new image, before the roster has it.
   void note(int place, const Features& features);
-  /// No image will have more than `rows` features.
-  void start(Store& store, int rows, const Recipe& recipe, const PairDevices& devices);
-  bool has_started() const { return work_.valid(); }
+  /// Starts what can be done while images are extracted: the choice of pairs if it needs them all,
+  /// and otherwise the matching. No image will have more than `rows` features.
+  void start_beside_extraction(Store& store, int rows, const Recipe& recipe,
+                               const PairDevices& devices);
+  bool has_started_matching() const { return matching_.valid(); }
+  void start_matching(Store& store, int rows, const Recipe& recipe, const PairDevices& devices);
   /// Reports the stages until they end. Returns false if `progress` has cancelled them.
   bool finish();
 
@@ -69,7 +72,9 @@ class Pairing {
   Status status_;
   std::atomic<std::size_t> matched_ = 0;
   std::vector<std::string> device_failures_;
-  std::future<void> work_;  // Last: it uses the rest.
+  // Last: they use the rest.
+  std::future<std::optional<Choice>> choosing_;
+  std::future<void> matching_;
 };
 
 }  // namespace cudasift::collection

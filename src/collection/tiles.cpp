@@ -6,6 +6,42 @@
 #include <utility>
 
 namespace cudasift::collection {
+namespace {
+
+// Numbers the images breadth first, so that most pairs have two numbers that are near each other.
+std::vector<int> ranks_outwards(const ImagePairs& pairs, int count) {
+  std::vector<std::vector<int>> neighbours(count);
+  for (const auto& [a, b] : pairs) {
+    neighbours[a].push_back(b);
+    neighbours[b].push_back(a);
+  }
+  std::vector<int> ranks(count, -1);
+  std::vector<int> queue;
+  const auto see = [&](int image) {
+    if (ranks[image] >= 0) return;
+    ranks[image] = static_cast<int>(queue.size());
+    queue.push_back(image);
+  };
+  for (int start = 0, next = 0; start < count; ++start) {
+    for (see(start); next < std::ssize(queue); ++next)
+      std::ranges::for_each(neighbours[queue[next]], see);
+  }
+  return ranks;
+}
+
+// A curve through the table of all pairs that finishes each square before it goes on to one with
+// the same rows or the same columns. That holds for squares of every size, so it suits any memory.
+// The two numbers' bits take turns, and are read as a Gray code.
+std::uint64_t place_on_curve(std::uint32_t row, std::uint32_t column) {
+  std::uint64_t place = 0;
+  for (int bit = 31; bit >= 0; --bit) {
+    for (const std::uint32_t number : {row, column})
+      place = place << 1 | ((place ^ number >> bit) & 1);
+  }
+  return place;
+}
+
+}  // namespace
 
 std::size_t Band::size() const {
   const std::size_t width = std::clamp(neighbours, 0, std::max(count - 1, 0));
@@ -49,32 +85,14 @@ std::generator<Tile> tiles_of(ImagePairs pairs, int side) {
 }
 
 ImagePairs by_neighbourhood(const ImagePairs& pairs, int count) {
-  std::vector<std::vector<int>> neighbours(count);
-  for (const auto& [a, b] : pairs) {
-    neighbours[a].push_back(b);
-    neighbours[b].push_back(a);
-  }
-  enum class State : char { unseen, queued, done };
-  std::vector<State> states(count);
-  std::vector<int> queue;
-  const auto see = [&](int image) {
-    if (states[image] != State::unseen) return;
-    states[image] = State::queued;
-    queue.push_back(image);
+  const std::vector<int> ranks = ranks_outwards(pairs, count);
+  const auto with_place = [&](ImagePair pair) {
+    const auto [low, high] = std::minmax(ranks[pair.first], ranks[pair.second]);
+    return std::pair(place_on_curve(low, high), pair);
   };
-  ImagePairs ordered;
-  ordered.reserve(pairs.size());
-  for (int start = 0, next = 0; start < count; ++start) {
-    for (see(start); next < std::ssize(queue); ++next) {
-      const int image = queue[next];
-      states[image] = State::done;
-      for (const int other : neighbours[image]) {
-        if (states[other] != State::done) ordered.emplace_back(std::minmax(image, other));
-        see(other);
-      }
-    }
-  }
-  return ordered;
+  std::vector placed(std::from_range, pairs | std::views::transform(with_place));
+  std::ranges::sort(placed);
+  return {std::from_range, placed | std::views::values};
 }
 
 void drop_unused_images(Tile& tile) {

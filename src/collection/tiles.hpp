@@ -23,7 +23,7 @@ std::generator<Tile> tiles_of(Band band, int side);
 /// Tiles of up to `side * side` pairs among `2 * side` images, in the order of the list.
 std::generator<Tile> tiles_of(ImagePairs pairs, int side);
 
-/// Orders the pairs outwards from one image after another, so that an image is soon done with.
+/// Orders the pairs so that a device which cannot hold all images has to load few of them again.
 ImagePairs by_neighbourhood(const ImagePairs& pairs, int count);
 
 /// Drops the images that no pair has.

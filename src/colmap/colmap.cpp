@@ -90,21 +90,22 @@ ColmapSummary run_job(const fs::path& folder, const std::optional<fs::path>& dat
   for (const DeviceReport& report : run->dispatcher().report())
     devices.devices.push_back(report.device);
   if (overlaps && !inventory.lacking.empty()) {
-    pairing->start(tables, std::max(extraction.options.max_features, FeatureTally(connection).most),
-                   recipe, devices);
+    pairing->start_beside_extraction(
+        tables, std::max(extraction.options.max_features, FeatureTally(connection).most), recipe,
+        devices);
   }
   run->expect(inventory.lacking);
-  summary.extraction = add_images(connection, *run, inputs, options.cameras, roster, *pairing);
+  summary.extraction = add_images(tables, *run, inputs, options.cameras, roster, *pairing);
   const FeatureTally features(connection);
   const ExtractionSummary& done = summary.extraction;
   const bool has_device =
       std::ranges::any_of(done.devices, [](const DeviceReport& report) { return !report.failure; });
   if (!run->is_cancelled() && features.images > 0 && (has_device || inventory.lacking.empty())) {
     roster.settle(roster.size());
-    if (!pairing->has_started()) {
+    if (!pairing->has_started_matching()) {
       run.reset();  // Frees its workspaces.
       devices.memory_limit = options.extraction.options.memory_limit;
-      pairing->start(tables, features.most, recipe, devices);
+      pairing->start_matching(tables, features.most, recipe, devices);
     }
     summary.is_finished = pairing->finish();
   }
@@ -121,7 +122,12 @@ ColmapSummary run_job(const fs::path& folder, const std::optional<fs::path>& dat
 
 }  // namespace colmap
 
-ColmapOptions::ColmapOptions() { extraction.options = preset("colmap").extraction; }
+ColmapOptions::ColmapOptions() {
+  extraction.options = preset("colmap").extraction;
+  // Looser than COLMAP's 0.8. Of the matches that this lets through, the verifier drops the false
+  // ones, and the true ones join images that overlap only a little.
+  pairs.matching.ratio = 0.85F;
+}
 
 ColmapOptions stored_colmap_options(const std::filesystem::path& database) {
   if (!std::filesystem::exists(database)) return {};

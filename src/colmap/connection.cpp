@@ -6,15 +6,30 @@
 
 namespace cudasift::colmap {
 
+void read_blob(const SQLite::Database& sql, const char* table, std::int64_t row,
+               std::span<std::byte> bytes) {
+  sqlite3_blob* blob = nullptr;
+  int status = sqlite3_blob_open(sql.getHandle(), "main", table, "data", row, 0, &blob);
+  const std::unique_ptr<sqlite3_blob, decltype(&sqlite3_blob_close)> owner(blob,
+                                                                           sqlite3_blob_close);
+  if (status == SQLITE_OK)
+    status = sqlite3_blob_read(blob, bytes.data(), static_cast<int>(bytes.size()), 0);
+  sql.check(status);
+}
+
 Connection::Connection(const std::optional<std::filesystem::path>& path)
     : name_(path.value_or("the temporary database")) {
   naming_errors([&] {
     // SQLite would read a bare ":memory:" or "file:..." as something other than a file's name.
     sql_.emplace(path ? std::filesystem::absolute(*path).native() : "",
                  SQLite::OPEN_READWRITE | SQLite::OPEN_CREATE);
-    // Large pages suit the blobs. The lock lasts until the connection closes.
-    sql_->exec("PRAGMA page_size = 32768; PRAGMA locking_mode = EXCLUSIVE; BEGIN EXCLUSIVE");
+    // Larger pages waste room beside the blobs, and smaller ones take more calls of the system. The
+    // lock lasts until the connection closes.
+    sql_->exec(
+        "PRAGMA page_size = 16384; PRAGMA cache_size = -4096; PRAGMA locking_mode = EXCLUSIVE; "
+        "BEGIN EXCLUSIVE");
   });
+  if (path) write_behind_.emplace(*path);
 }
 
 void Connection::naming_errors(const std::function<void()>& work) const try {

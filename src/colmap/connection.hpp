@@ -13,6 +13,8 @@
 #include <SQLiteCpp/Database.h>
 #include <SQLiteCpp/Statement.h>
 
+#include "colmap/write_behind.hpp"
+
 namespace cudasift::colmap {
 
 /// A statement with its parameters. A vector is a blob, which is not copied, and NULL if it is
@@ -57,6 +59,11 @@ class Query : public SQLite::Statement {
   }
 };
 
+/// Fills `bytes` from the start of a row's column `data`. A query would copy a large blob once
+/// more.
+void read_blob(const SQLite::Database& sql, const char* table, std::int64_t row,
+               std::span<std::byte> bytes);
+
 /// An open database, locked against other programs. Any thread may call it, and its errors are
 /// FileErrors. Writes are committed about once a second and never in part; once one has failed,
 /// every call does.
@@ -81,6 +88,7 @@ class Connection {
   void naming_errors(const std::function<void()>& work) const;
 
   std::filesystem::path name_;
+  std::optional<WriteBehind> write_behind_;
   std::optional<SQLite::Database> sql_;  // Closing rolls back what was not committed.
   std::recursive_mutex mutex_;
   Clock::time_point last_commit_ = Clock::now();

@@ -1,47 +1,13 @@
 #include "colmap/database.hpp"
 
-#include <cmath>
 #include <format>
-#include <numbers>
 
 #include <cudasift/error.hpp>
 
 #include "colmap/schema.hpp"
-#include "extract/sift/grid.hpp"
 
 namespace cudasift::colmap {
 namespace {
-
-constexpr float kRadiansPerDegree = std::numbers::pi / 180;
-
-int columns_for(const Features& features) { return features.shapes.empty() ? 4 : 6; }
-
-// A row is x and y, with the first pixel's centre at (0.5, 0.5). Then come the blur's sigma and the
-// angle, or the matrix that scales, turns and stretches the window.
-std::vector<float> to_colmap(const Features& features) {
-  std::vector<float> rows;
-  rows.reserve(features.size() * columns_for(features));
-  for (std::size_t row = 0; row < features.size(); ++row) {
-    const Keypoint& k = features.keypoints[row];
-    const float scale = k.size / 2;
-    rows.insert(rows.end(), {k.x + 0.5F, k.y + 0.5F});
-    if (features.shapes.empty()) {
-      rows.insert(rows.end(), {scale, k.angle * kRadiansPerDegree});
-    } else {
-      const auto [xx, xy, yx, yy] = sift::compose(features.shapes[row], sift::turn_by(k.angle));
-      rows.insert(rows.end(), {scale * xx, scale * xy, scale * yx, scale * yy});
-    }
-  }
-  return rows;
-}
-
-// A row is x and y, and then nothing, a scale and an angle, or an affine shape.
-Keypoint from_colmap(std::span<const float> row) {
-  if (row.size() == 4) return {row[0], row[1], 2 * row[2], row[3] / kRadiansPerDegree};
-  if (row.size() != 6) return {row[0], row[1], 2};
-  return {row[0], row[1], 2 * std::sqrt(std::abs(row[2] * row[5] - row[3] * row[4])),
-          std::atan2(row[4], row[2]) / kRadiansPerDegree};
-}
 
 // Returns 0 if the camera has yet to be added.
 std::int64_t find_shared(const SQLite::Database& sql, const NewImage& image,
@@ -79,6 +45,17 @@ std::int64_t enter_image(SQLite::Database& sql, const NewImage& image, std::int6
   return id;
 }
 
+Camera read_camera(const SQLite::Database& sql, std::int64_t image,
+                   const std::filesystem::path& database) {
+  Query row(sql,
+            "SELECT model, params, prior_focal_length FROM images JOIN cameras USING (camera_id) "
+            "WHERE image_id = ?",
+            image);
+  if (!row.executeStep()) throw FileError(database, std::format("image {} has no camera", image));
+  return row.getColumn(2).getInt() != 0 ? pinhole_part(row.getColumn(0), row.blob<double>(1))
+                                        : Camera{};
+}
+
 }  // namespace
 
 std::map<std::string, StoredImage> read_images(Connection& connection) {
@@ -97,38 +74,38 @@ std::map<std::string, StoredImage> read_images(Connection& connection) {
   return images;
 }
 
-collection::PairImage read_image(Connection& connection, int id) {
-  collection::PairImage image;
+FeatureRows read_features(Connection& connection, int id) {
+  FeatureRows rows;
   connection.use([&](SQLite::Database& sql) {
-    Query row(sql,
-              "SELECT name, model, params, prior_focal_length, k.rows, k.cols, k.data, d.data FROM "
-              "images JOIN cameras USING (camera_id) JOIN keypoints k USING (image_id) LEFT JOIN "
-              "descriptors d USING (image_id) WHERE image_id = ?",
-              id);
-    if (!row.executeStep())
-      throw FileError(connection.name(), std::format("image {} has no camera", id));
-    const std::size_t count = row.getColumn(4).getInt64();
-    const std::size_t columns = row.getColumn(5).getInt64();
-    const std::span numbers = row.blob<float>(6);
-    const std::span descriptors = row.blob<Descriptor>(7);
-    if (count > 0 && (columns < 2 || numbers.size() / columns != count ||
-                      (!descriptors.empty() && descriptors.size() != count))) {
+    rows.camera = read_camera(sql, id, connection.name());
+    Query sizes(
+        sql,
+        "SELECT name, k.rows, k.cols, length(k.data), length(d.data) FROM images LEFT JOIN "
+        "keypoints k USING (image_id) LEFT JOIN descriptors d USING (image_id) WHERE image_id = ?",
+        id);
+    sizes.executeStep();
+    const auto size = [&](int column) -> std::size_t { return sizes.getColumn(column).getUInt(); };
+    const std::size_t count = size(1);
+    if (count == 0) return;
+    const bool has_descriptors = size(4) > 0;
+    if (size(2) < 2 || size(3) / sizeof(float) / size(2) != count ||
+        (has_descriptors && size(4) / sizeof(Descriptor) != count)) {
       throw FileError(connection.name(),
-                      "its features of " + row.getColumn(0).getString() + " are damaged");
+                      "its features of " + sizes.getColumn(0).getString() + " are damaged");
     }
-    for (std::size_t index = 0; index < count; ++index)
-      image.features.keypoints.push_back(from_colmap(numbers.subspan(index * columns, columns)));
+    rows.columns = sizes.getColumn(2);
+    rows.keypoints.resize(count * rows.columns);
+    read_blob(sql, "keypoints", id, std::as_writable_bytes(std::span(rows.keypoints)));
     // Keypoints that were imported alone get descriptors of zeros, which match nothing.
-    image.features.descriptors.assign_range(descriptors);
-    image.features.descriptors.resize(count);
-    if (row.getColumn(3).getInt() != 0)
-      image.camera = pinhole_part(row.getColumn(1), row.blob<double>(2));
+    rows.descriptors.resize(count);
+    if (has_descriptors)
+      read_blob(sql, "descriptors", id, std::as_writable_bytes(std::span(rows.descriptors)));
   });
-  return image;
+  return rows;
 }
 
-int add_image(Connection& connection, const NewImage& image) {
-  const std::vector<float> keypoints = to_colmap(image.features);
+int add_image(Connection& connection, NewImage& image) {
+  FeatureRows& rows = image.features;
   std::int64_t id = 0;
   std::int64_t camera = 0;
   // A refusal here leaves the connection sound.
@@ -142,9 +119,10 @@ int add_image(Connection& connection, const NewImage& image) {
     Query(sql, "REPLACE INTO cudasift_images VALUES (?, ?, ?)", id, image.fingerprint, identity)
         .exec();
     Query(sql, "INSERT INTO keypoints VALUES (?, ?, ?, ?)", id,
-          static_cast<int>(image.features.size()), columns_for(image.features), keypoints)
+          static_cast<int>(rows.descriptors.size()), rows.columns, rows.keypoints)
         .exec();
-    add_descriptors(sql, id, image.features.descriptors);
+    add_descriptors(sql, id, rows.descriptors);
+    rows.camera = read_camera(sql, id, connection.name());
   });
   return static_cast<int>(id);
 }

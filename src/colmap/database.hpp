@@ -4,9 +4,9 @@
 
 #include <map>
 
-#include "collection/store.hpp"
 #include "colmap/camera.hpp"
 #include "colmap/connection.hpp"
+#include "colmap/feature_rows.hpp"
 
 namespace cudasift::colmap {
 
@@ -21,16 +21,16 @@ struct NewImage {
   std::string fingerprint;
   CameraRow camera;
   std::optional<GpsPosition> position;
-  Features features;
+  FeatureRows features;
 };
 
 /// By name.
 std::map<std::string, StoredImage> read_images(Connection& connection);
 
-/// In COLMAP's pixel frame. Keypoints have only their positions and sizes.
-collection::PairImage read_image(Connection& connection, int id);
+FeatureRows read_features(Connection& connection, int id);
 
-/// Returns its id. An image that has been entered without features keeps its id and its camera.
-int add_image(Connection& connection, const NewImage& image);
+/// Returns its id, and gives its features their stored camera. An image that has been entered
+/// without features keeps its id and its camera.
+int add_image(Connection& connection, NewImage& image);
 
 }  // namespace cudasift::colmap

@@ -46,7 +46,7 @@ io::Plane as_stored(const MaskView& shown, int orientation) {
 }
 
 NewImage extract(const Input& input, const CameraOptions& cameras, ImageRun& run,
-                 ImageOutcome& outcome) {
+                 ImageOutcome& outcome, const std::function<void(const Features&)>& note) {
   Sources sources(input, run);
   FileRequest& request = sources.request;
   const ImageMetadata& metadata = sources.metadata;
@@ -56,10 +56,11 @@ NewImage extract(const Input& input, const CameraOptions& cameras, ImageRun& run
     turned_mask = as_stored(request.mask, metadata.orientation);
     request.mask = {turned_mask.row(0), turned_mask.width, turned_mask.height};
   }
-  NewImage image{input.name, sources.fingerprint(), make_camera(cameras, input.name, metadata),
-                 metadata.position, run.extract(request)};
-  outcome.pages = {collection::outcome_of(request, image.features)};
-  return image;
+  Features features = run.extract(request);
+  outcome.pages = {collection::outcome_of(request, features)};
+  note(features);
+  return {input.name, sources.fingerprint(), make_camera(cameras, input.name, metadata),
+          metadata.position, to_rows(std::move(features))};
 }
 
 struct Finding {
@@ -130,9 +131,9 @@ Inventory take_inventory(Connection& connection, const std::filesystem::path& fo
   return inventory;
 }
 
-ExtractionSummary add_images(Connection& connection, ImageRun& run,
-                             const collection::Inputs& inputs, const CameraOptions& cameras,
-                             collection::Roster& roster, collection::Pairing& pairing) {
+ExtractionSummary add_images(PairTables& tables, ImageRun& run, const collection::Inputs& inputs,
+                             const CameraOptions& cameras, collection::Roster& roster,
+                             collection::Pairing& pairing) {
   std::map<std::string, int> places;
   for (int place = 0; place < roster.size(); ++place) {
     if (roster[place].number == 0) places.emplace(roster[place].name, place);
@@ -147,12 +148,14 @@ ExtractionSummary add_images(Connection& connection, ImageRun& run,
     ImageRun::Result result{{ImageOutcome::skipped, input.image, "", {}}, {}};
     const auto found = places.find(input.name);
     if (found == places.end()) return result;
-    NewImage image = extract(input, cameras, run, result.outcome);
-    pairing.note(found->second, image.features);
+    NewImage image = extract(input, cameras, run, result.outcome, [&](const Features& features) {
+      pairing.note(found->second, features);
+    });
     result.outcome.kind = ImageOutcome::done;
-    result.store = [&, place = found->second, image = std::move(image)] {
-      roster[place].number = add_image(connection, image);
-      roster[place].position = image.position;
+    result.store = [&, place = found->second,
+                    image = std::make_shared<NewImage>(std::move(image))] {
+      roster[place].position = image->position;
+      roster[place].number = tables.add_image(std::move(*image));
       settle_from(place);
     };
     return result;

@@ -4,7 +4,7 @@
 
 #include "collection/image_run.hpp"
 #include "collection/pairing.hpp"
-#include "colmap/database.hpp"
+#include "colmap/pair_tables.hpp"
 
 namespace cudasift::colmap {
 
@@ -29,7 +29,7 @@ Inventory take_inventory(Connection& connection, const std::filesystem::path& fo
 
 /// Adds those of the inputs that the roster has no number for. It does so in their order, so that
 /// ids are the same on every run.
-ExtractionSummary add_images(Connection& connection, collection::ImageRun& run,
+ExtractionSummary add_images(PairTables& tables, collection::ImageRun& run,
                              const collection::Inputs& inputs, const CameraOptions& cameras,
                              collection::Roster& roster, collection::Pairing& pairing);
 

@@ -1,9 +1,9 @@
 #include "colmap/pair_tables.hpp"
 
+#include <map>
 #include <ranges>
 #include <unordered_map>
 
-#include "colmap/database.hpp"
 #include "colmap/schema.hpp"
 
 namespace cudasift::colmap {
@@ -54,6 +54,14 @@ std::vector<IndexPair> indices(const std::vector<Match>& matches) {
                            })};
 }
 
+// One that has too few matches is stored as empty.
+struct PairRow {
+  std::vector<IndexPair> matches;
+  std::vector<IndexPair> inliers;
+  TwoViewModel model;
+  bool has_matches_stored = false;
+};
+
 // A matrix that is not known is all zeros, and is stored as NULL.
 std::vector<Matrix3> if_known(const Matrix3& matrix) {
   return matrix == Matrix3{} ? std::vector<Matrix3>() : std::vector{matrix};
@@ -65,7 +73,24 @@ void PairTables::outdate_all(SQLite::Database& sql) {
   sql.exec("INSERT OR IGNORE INTO cudasift_outdated_pairs SELECT pair_id FROM matches");
 }
 
-collection::PairImage PairTables::image(int number) { return read_image(connection_, number); }
+int PairTables::add_image(NewImage image) {
+  constexpr std::size_t kMostFreshBytes = std::size_t{256} << 20;
+  const int id = colmap::add_image(connection_, image);
+  const std::lock_guard lock(fresh_mutex_);
+  if (fresh_bytes_ + image.features.bytes() <= kMostFreshBytes) {
+    fresh_bytes_ += image.features.bytes();
+    fresh_.emplace(id, std::move(image.features));
+  }
+  return id;
+}
+
+collection::PairImage PairTables::image(int number) {
+  std::unique_lock lock(fresh_mutex_);
+  const auto fresh = fresh_.extract(number);
+  if (fresh) fresh_bytes_ -= fresh.mapped().bytes();
+  lock.unlock();
+  return from_rows(fresh ? std::move(fresh.mapped()) : read_features(connection_, number));
+}
 
 void PairTables::leave_unfinished(Tile& tile) {
   connection_.use([&](SQLite::Database& sql) {
@@ -103,27 +128,33 @@ std::vector<SetPair> PairTables::unfinished_pairs(SetPair after, int most) {
 }
 
 void PairTables::add(const Tile& tile, const collection::TileResult& result) {
+  // Made before the database is locked, as the other lanes wait for it. Rows that come in the order
+  // of their keys are appended to a page, where others would split one.
+  std::map<std::int64_t, PairRow> rows;
+  for (const auto& [place, pair] : std::views::enumerate(tile.pairs))
+    rows[pair_id(tile, pair)].has_matches_stored = tile.given.contains(static_cast<int>(place));
+  for (const VerifiedPair& verified : result.verified) {
+    PairRow& row = rows[pair_id(tile, tile.pairs[verified.pair])];
+    row = {indices(verified.matches), indices(verified.inliers), verified.model,
+           row.has_matches_stored};
+  }
   connection_.write([&](SQLite::Database& sql) {
     Query add_matches(sql, "REPLACE INTO matches VALUES (?, ?, 2, ?)");
     Query add_geometry(sql,
                        "REPLACE INTO two_view_geometries (pair_id, rows, cols, data, config, F, E, "
                        "H) VALUES (?, ?, 2, ?, ?, ?, ?, ?)");
     Query renew(sql, "DELETE FROM cudasift_outdated_pairs WHERE pair_id = ?");
-    const VerifiedPair too_few{};
-    auto next = result.verified.begin();
-    for (int place = 0; place < std::ssize(tile.pairs); ++place) {
-      const auto& [pair, matches, model, inliers] =
-          next != result.verified.end() && next->pair == place ? *next++ : too_few;
-      const std::int64_t id = pair_id(tile, tile.pairs[place]);
-      if (!tile.given.contains(place))
-        add_matches.with(id, static_cast<int>(matches.size()), indices(matches)).exec();
+    for (const auto& [id, row] : rows) {
+      const auto& [matches, inliers, model, has_matches_stored] = row;
+      if (!has_matches_stored)
+        add_matches.with(id, static_cast<int>(matches.size()), matches).exec();
       add_geometry
-          .with(id, static_cast<int>(inliers.size()), indices(inliers),
-                configuration(model.verdict),
+          .with(id, static_cast<int>(inliers.size()), inliers, configuration(model.verdict),
                 if_known(is_epipolar(model.kind) ? model.b_from_a : Matrix3{}),
                 if_known(model.essential), if_known(model.plane))
           .exec();
       renew.with(id).exec();
+      if (model.found()) verified_.insert(id);
     }
   });
 }
@@ -139,11 +170,17 @@ Overlaps PairTables::overlaps(collection::Roster& roster) {
   connection_.use([&](SQLite::Database& sql) {
     Query rows(sql,
                "SELECT pair_id, ifnull(m.rows, g.rows), g.rows FROM two_view_geometries g LEFT "
-               "JOIN matches m USING (pair_id) WHERE g.rows >= ? AND config > ? AND config != ?",
-               collection::kMinPairMatches, +kDegenerate, +kWatermark);
+               "JOIN matches m USING (pair_id) WHERE g.rows >= ?",
+               collection::kMinPairMatches);
+    // The verdict lies behind a row's inliers, and SQLite reads through them all to find it.
+    Query is_of_use(sql,
+                    "SELECT config > ? AND config != ? FROM two_view_geometries WHERE pair_id = ?");
     while (rows.executeStep()) {
-      const auto [first, second] = images_of(rows.getColumn(0).getInt64());
+      const std::int64_t id = rows.getColumn(0).getInt64();
+      const auto [first, second] = images_of(id);
       if (!places.contains(first) || !places.contains(second)) continue;
+      if (!verified_.contains(id) && is_of_use.with(+kDegenerate, +kWatermark, id).value() == 0)
+        continue;
       const auto [a, b] = std::minmax(places[first], places[second]);
       overlaps.pairs.push_back({a, b, rows.getColumn(1), rows.getColumn(2)});
     }

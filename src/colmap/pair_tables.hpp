@@ -1,10 +1,13 @@
 #pragma once
 
+#include <unordered_map>
+#include <unordered_set>
+
 #include <cudasift/collection.hpp>
 
 #include "collection/roster.hpp"
 #include "collection/store.hpp"
-#include "colmap/connection.hpp"
+#include "colmap/database.hpp"
 
 namespace cudasift::colmap {
 
@@ -17,6 +20,9 @@ class PairTables final : public collection::Store {
   /// Every pair that is there is to be done again, and stays until it has been.
   static void outdate_all(SQLite::Database& sql);
 
+  /// Returns its id.
+  int add_image(NewImage image);
+
   collection::PairImage image(int number) override;
   void leave_unfinished(collection::Tile& tile) override;
   std::vector<SetPair> unfinished_pairs(SetPair after, int most) override;
@@ -27,6 +33,12 @@ class PairTables final : public collection::Store {
 
  private:
   Connection& connection_;
+  // New images wait here for their first reader. The database could hardly serve it, being locked
+  // for the images that follow.
+  std::mutex fresh_mutex_;
+  std::unordered_map<int, FeatureRows> fresh_;
+  std::size_t fresh_bytes_ = 0;
+  std::unordered_set<std::int64_t> verified_;  // By this run. The connection's lock guards it.
 };
 
 }  // namespace cudasift::colmap

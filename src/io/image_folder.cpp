@@ -45,4 +45,8 @@ ImageListing list_images(const fs::path& folder, const fs::path& excluded) {
   return listing;
 }
 
+std::vector<fs::path> mask_names(const fs::path& image) {
+  return {image.native() + ".png", fs::path(image).replace_extension(".png"), image};
+}
+
 }  // namespace cudasift::io

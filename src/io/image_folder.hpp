@@ -19,4 +19,8 @@ struct ImageListing {
 ImageListing list_images(const std::filesystem::path& folder,
                          const std::filesystem::path& excluded = {});
 
+/// The names that the mask of "day1/a.jpg" may have in a folder of masks, in order:
+/// "day1/a.jpg.png", "day1/a.png" and "day1/a.jpg".
+std::vector<std::filesystem::path> mask_names(const std::filesystem::path& image);
+
 }  // namespace cudasift::io

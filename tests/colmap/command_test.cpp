@@ -40,7 +40,7 @@ TEST_P(ColmapOn, StoresTheMutualMatchesOfEachPair) {
   const auto first = blob<Descriptor>("SELECT data FROM descriptors WHERE image_id = 1");
   const auto third = blob<Descriptor>("SELECT data FROM descriptors WHERE image_id = 3");
   std::vector<int> expected;
-  for (const Match& match : Matcher({0.8F, true, 351, true}, Device::cpu()).match(first, third)) {
+  for (const Match& match : Matcher({0.85F, true, 351, true}, Device::cpu()).match(first, third)) {
     expected.insert(expected.end(), {match.query, match.train});
   }
   EXPECT_EQ(blob<int>("SELECT data FROM matches WHERE pair_id = 2147483647 * 1 + 3"), expected);

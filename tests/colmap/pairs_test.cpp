@@ -49,6 +49,25 @@ TEST(Pairs, TilesHoldEachPairOnce) {
   }
 }
 
+TEST(Pairs, AtRandomAreOrderedSoThatFewImagesAreLoadedAgain) {
+  constexpr int kCount = 1000;
+  constexpr std::size_t kHeld = 300;
+  cv::RNG random(1);
+  ImagePairs pairs(20 * kCount);
+  for (auto& [a, b] : pairs) a = random(kCount), b = random(kCount);
+  collection::normalise(pairs);
+  std::vector<int> held;  // The one that was used longest ago first.
+  int loads = 0;
+  for (const auto& [a, b] : collection::by_neighbourhood(pairs, kCount)) {
+    for (const int image : {a, b}) {
+      loads += std::erase(held, image) == 0 ? 1 : 0;
+      held.push_back(image);
+      if (held.size() > kHeld) held.erase(held.begin());
+    }
+  }
+  EXPECT_LT(loads, 5 * kCount);
+}
+
 TEST(Pairs, AllOfAMillionImagesBeginAtOnce) {
   const collection::Band all{1'000'000, 1'000'000};
   EXPECT_EQ(all.size(), 499'999'500'000U);

@@ -14,9 +14,9 @@ import cudasift
 
 def test_writes_the_programs_database_and_goes_on_with_its_options(scenes, program, tmp_path):
     ours, theirs = tmp_path / "ours.db", tmp_path / "theirs.db"
-    cudasift.colmap(scenes, ours, device="cpu", max_features=300, pairs="none", ratio=0.85)
+    cudasift.colmap(scenes, ours, device="cpu", max_features=300, pairs="none", ratio=0.75)
     scene = cudasift.colmap(scenes, ours, device="cpu")
-    program("colmap", scenes, "-o", theirs, "--device=cpu", "--max-features=300", "--ratio=0.85")
+    program("colmap", scenes, "-o", theirs, "--device=cpu", "--max-features=300", "--ratio=0.75")
     assert database_rows(ours) == database_rows(theirs)
     assert scene.features == 6 * 300
     with pytest.raises(OSError, match="--max-features 300, not 200"):
