@@ -175,21 +175,22 @@ class Extractor(MadeFromArguments):
             )
 
         require_on(self.device, place)
-        results: list[Features] = []
+        results: list[Array] = []
 
         def allocate(count: int) -> tuple[int, int, int]:
             rows = place.empty((count, KEYPOINT_WORDS), "float32")
             descriptors = place.empty((count, width), self._dtype)
             has_shapes = self._options.gives_shapes
             shapes = place.empty((count, SHAPE_WORDS), "float32") if has_shapes else None
-            results.append(from_rows(place, rows, descriptors, shapes, inputs.size, self._recipe))
+            results[:] = rows, descriptors, shapes
             first_shape = place.address(shapes) if has_shapes else 0
             return place.address(rows), place.address(descriptors), first_shape
 
         self._core.extract_into(
             inputs.image, inputs.mask, described, self._as_floats, allocate, place.stream()
         )
-        return results[0]
+        rows, descriptors, shapes = results
+        return from_rows(place, rows, descriptors, shapes, inputs.size, self._recipe)
 
 
 def _is_batch(images: Array | Sequence[Array], channels: str | None) -> bool:

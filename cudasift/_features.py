@@ -13,7 +13,7 @@ import numpy as np
 from . import _core
 from ._core import COUNTS_WORDS, DESCRIPTOR_BYTES, KEYPOINT_WORDS, OCTAVE_WORD, SHAPE_WORDS, Status
 from ._pickling import Result
-from ._places import Array, Place, to_numpy
+from ._places import Array, Place, dtype_name, locate, to_numpy
 
 Size: TypeAlias = tuple[int, int]
 _COLUMNS = ("x", "y", "size", "angle", "response")
@@ -59,9 +59,10 @@ class Features(Result):
         return len(self.keypoints)
 
     def __getitem__(self, rows: Any) -> Features:
-        if self.keypoints[rows].ndim != 2:
+        picked = _mapped(self, lambda array: array[rows])
+        if picked.keypoints.ndim != 2:
             raise TypeError("index features with a slice, a mask or a list of rows")
-        return _mapped(self, lambda array: array[rows])
+        return picked
 
     def strongest(self, count: int) -> Features:
         """The `count` with the highest response, in their present order. Waits for their stream."""
@@ -166,6 +167,11 @@ def as_features(source: Any) -> Any:
     )
 
 
+def _fields(place: Place, rows: Array) -> tuple[Array, Array]:
+    """Views of the keypoints and the octaves in the library's structs."""
+    return rows[..., :OCTAVE_WORD], place.view(rows, "int32")[..., OCTAVE_WORD]
+
+
 def from_rows(
     place: Place,
     rows: Array,
@@ -174,10 +180,15 @@ def from_rows(
     size: Size | None = None,
     recipe: Recipe = UNKNOWN,
 ) -> Features:
-    """Views the library's structs."""
-    octaves = place.view(rows, "int32")[..., OCTAVE_WORD]
-    matrices = None if shapes is None else shapes.reshape(*rows.shape[:-1], 2, 2)
-    return Features(rows[..., :OCTAVE_WORD], descriptors, octaves, size, matrices, recipe)
+    """Takes the library's structs apart, as JAX refuses an array with gaps."""
+    if place.on_gpu:
+        keypoints, octaves = _fields(place, rows)
+        keypoints, octaves = place.packed(keypoints, "float32"), place.packed(octaves, "int32")
+    else:
+        keypoints, octaves = _core.split_keypoints(place.address(rows), len(rows))
+        octaves = octaves[:, 0]
+    matrices = None if shapes is None else shapes.reshape(len(rows), 2, 2)
+    return Features(keypoints, descriptors, octaves, size, matrices, recipe)
 
 
 class Counted(Result):
@@ -237,13 +248,14 @@ class PaddedFeatures(Counted):
         )
 
     def trim(self) -> Features:
-        """Waits for the current stream, and views the rows written."""
+        """Waits for the current stream, and gives the rows written."""
         if self.counts.ndim != 1:
             raise TypeError("these are a batch's features: trim each image of it")
         count, found, status = self.counts.tolist()
         if status == Status.OVERFLOW:
             raise RuntimeError(f"the image has at least {found} features: reserve room for more")
-        return _mapped(self, lambda array: array[:count])
+        _, place = locate(self.counts, "counts")
+        return _mapped(self, lambda array: place.packed(array[:count], dtype_name(array.dtype)))
 
 
 class PaddedLayout(NamedTuple):
@@ -271,13 +283,18 @@ class PaddedLayout(NamedTuple):
         descriptors = memory[:first_keypoint]
         if self.as_floats:
             descriptors = place.view(descriptors, "float32")
-        rows = from_rows(
-            place,
-            keypoints.reshape(*batch, self.capacity, KEYPOINT_WORDS),
-            descriptors.reshape(*batch, self.capacity, DESCRIPTOR_BYTES),
-            place.view(memory[first_shape:first_count], "float32") if self.has_shapes else None,
-        )
+        rows = (*batch, self.capacity)
+        keypoints, octaves = _fields(place, keypoints.reshape(*rows, KEYPOINT_WORDS))
+        shapes = None
+        if self.has_shapes:
+            shapes = place.view(memory[first_shape:first_count], "float32").reshape(*rows, 2, 2)
         counts = place.view(memory[first_count:], "int32").reshape(*batch, COUNTS_WORDS)
         return PaddedFeatures(
-            rows.keypoints, rows.descriptors, rows.octaves, counts, size, rows.shapes, recipe
+            keypoints,
+            descriptors.reshape(*rows, DESCRIPTOR_BYTES),
+            octaves,
+            counts,
+            size,
+            shapes,
+            recipe,
         )

@@ -22,6 +22,7 @@ class SiftOptions(TypedDict, total=False):
     keep: Literal["strongest", "largest"]
     double_image: bool
     upright: bool
+    one_per_pixel: bool
     root_sift: bool
     pooling: bool
     affine_shapes: bool

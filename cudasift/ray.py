@@ -12,7 +12,6 @@ import math
 import os
 import sys
 import warnings
-from concurrent.futures import ThreadPoolExecutor
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, get_args
 
 import ray
@@ -20,15 +19,13 @@ import ray.data
 
 from . import _core
 from ._collections import Location, Progress, Scene, SceneOptions, run_job, scene_options
-from ._dispatcher import Dispatcher
 from ._options import Preset, SiftOptions, sift_options
 from ._ray_cluster import RETRIES, Cluster
+from ._ray_files import IMAGES_PER_CORE_AND_TASK, FileJob, FileWorker, Input
 from ._storage import Folder
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
-
-_IMAGES_PER_CORE_AND_TASK = 8
 
 
 class Summary(NamedTuple):
@@ -38,72 +35,48 @@ class Summary(NamedTuple):
     errors: dict[str, str]
 
 
-class _Worker:
-    def __init__(
-        self,
-        source: Folder,
-        output: Folder,
-        device: str,
-        cores: int,
-        levels: tuple[float | None, float | None],
-        options: SiftOptions,
-    ) -> None:
-        self._source = source
-        self._output = output
-        self._white_level, self._black_level = levels
-        self._dispatcher = Dispatcher([device], threads=cores, **options)
-        # More than the cores, as a thread also waits for the storage and for the card's decoder.
-        self._threads = ThreadPoolExecutor(
-            _IMAGES_PER_CORE_AND_TASK * cores if device == "cuda" else 2
-        )
-
-    def __call__(self, batch: dict[str, Any]) -> dict[str, Any]:
-        names = [str(name) for name in batch["item"]]
-        counts, errors = zip(*self._threads.map(self._extract, names), strict=True)
-        return {"name": names, "features": list(counts), "error": list(errors)}
-
-    def _extract(self, name: str) -> tuple[int, str]:
-        count = 0
-        try:
-            file = _core.ImageFile(self._source.read(name), name)
-            for page in range(file.pages):
-                features = self._dispatcher.submit(
-                    file, page=page, white_level=self._white_level, black_level=self._black_level
-                ).result()
-                self._output.write(
-                    f"{name}/{page}.npy" if file.pages > 1 else f"{name}.npy", features
-                )
-                count += len(features)
-        except (MemoryError, OSError, ValueError) as error:
-            return 0, str(error).removeprefix(f"{name}: ") or repr(error)
-        return count, ""
-
-
 def extract_folder(
     source: str | os.PathLike[str],
     output: str | os.PathLike[str],
     *,
     device: Literal["auto", "cuda", "cpu"] = "auto",
+    masks: Location | None = None,
+    skip_done: bool = False,
     white_level: float | None = None,
     black_level: float | None = None,
     **options: Unpack[SiftOptions],
 ) -> Summary:
     """Writes `output/<path below source>.npy` for each image, as `cudasift extract` does.
 
-    Every node must reach both folders. It runs one actor for each GPU of the cluster or, with
+    Every node must reach the folders. It runs one actor for each GPU of the cluster or, with
     none, for each CPU core. A bad file goes into the summary, and the others are done.
     """
     sift_options(options).validate()
-    folders = Folder(source), Folder(output)
-    names = folders[0].list_images()
-    if not names:
+    mask_folder = None if masks is None else Folder(masks)
+    job = FileJob(Folder(source), Folder(output), mask_folder, white_level, black_level, options)
+    inputs = job.list_inputs()
+    if not inputs:
         raise ValueError(f"{source}: the folder holds no images")
-    device, actors, cores = _plan_actors(device)
+    done = job.find_done() if skip_done else {}
+    summary = Summary({each.name: done[each.key] for each in inputs if each.key in done}, {})
+    rows = _extract_on_actors(job, [each for each in inputs if each.key not in done], device)
+    for row in sorted(rows, key=lambda row: str(row["name"])):
+        if row["error"]:
+            summary.errors[row["name"]] = row["error"]
+        else:
+            summary.features[row["name"]] = int(row["features"])
+    return summary
 
-    tasks = math.ceil(len(names) / (_IMAGES_PER_CORE_AND_TASK * cores))
-    rows = ray.data.from_items(names, override_num_blocks=tasks).map_batches(
-        _Worker,
-        fn_constructor_args=(*folders, device, cores, (white_level, black_level), options),
+
+def _extract_on_actors(job: FileJob, inputs: list[Input], device: str) -> list[dict[str, Any]]:
+    if not inputs:
+        return []
+    device, actors, cores = _plan_actors(device)
+    tasks = math.ceil(len(inputs) / (IMAGES_PER_CORE_AND_TASK * cores))
+    items = [each._asdict() for each in inputs]
+    rows = ray.data.from_items(items, override_num_blocks=tasks).map_batches(
+        FileWorker,
+        fn_constructor_args=(job, device, cores),
         compute=ray.data.ActorPoolStrategy(
             min_size=1, max_size=min(actors, tasks), initial_size=min(actors, tasks)
         ),
@@ -112,13 +85,7 @@ def extract_folder(
         num_gpus=int(device == "cuda"),
         max_task_retries=RETRIES,
     )
-    summary = Summary({}, {})
-    for row in sorted(rows.take_all(), key=lambda row: str(row["name"])):
-        if row["error"]:
-            summary.errors[row["name"]] = row["error"]
-        else:
-            summary.features[row["name"]] = int(row["features"])
-    return summary
+    return list(rows.take_all())
 
 
 def colmap(
@@ -186,12 +153,15 @@ def main(arguments: list[str] | None = None) -> int:
     parser.add_argument("--root-sift", action="store_true", help="RootSIFT descriptors")
     parser.add_argument("--white-level", type=float, help="by default from deep pixels' range")
     parser.add_argument("--black-level", type=float, help="the same")
-    parser.add_argument("--mask", dest="masks", help="with --colmap: a file, or a folder of them")
+    parser.add_argument("--mask", dest="masks", help="a file, or a folder of them")
+    parser.add_argument("--skip-done", action="store_true", help="with -o: go on after a stop")
     parser.add_argument("--pairs", help="with --colmap: as for `cudasift colmap`")
     parser.add_argument("--neighbours", type=int, help="the same")
     given = vars(parser.parse_args(arguments))
-    if "output" in given and given.keys() & {"masks", "pairs", "neighbours"}:
-        parser.error("--mask, --pairs and --neighbours need --colmap")
+    if "output" in given and given.keys() & {"pairs", "neighbours"}:
+        parser.error("--pairs and --neighbours need --colmap")
+    if "database" in given and "skip_done" in given:
+        parser.error("--skip-done needs -o; a database always goes on")
     try:
         errors = _run_extraction(**given) if "output" in given else _run_colmap(**given)
     except (OSError, RuntimeError, ValueError) as error:

@@ -4,9 +4,8 @@ from __future__ import annotations
 
 import functools
 import json
-import math
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import torch
 
@@ -23,70 +22,47 @@ Batch: TypeAlias = dict[str, Array]
 
 # LightGlue's weights were trained on COLMAP's features.
 _DEFAULTS = {"max_features": 4096, "contrast_threshold": 0.02, "root_sift": True}
-# About one feature in six is another angle at a pixel that has one already.
-_FOUND_FOR_EACH_KEPT = 4 / 3
+_OPERATOR = "cudasift::extract"
 
 
 @functools.cache
-def _extractor(device: str, options: str) -> Extractor:
+def _extractor(device: Any, options: str) -> Extractor:
     """It is never destroyed, as a captured graph may use its memory."""
-    values = json.loads(options)
-    values["max_features"] = math.ceil(_FOUND_FOR_EACH_KEPT * values["max_features"])
-    return Extractor(device, **values)
+    return Extractor(str(device), float_descriptors=True, **json.loads(options))
 
 
-def _strongest_at_each_pixel(keypoints: Array, images: Array, rows: int) -> tuple[Array, Array]:
-    """The numbers of `rows` rows of each image, strongest first, and which of them count."""
-    count, _, height, width = images.shape
-    response, order = keypoints[..., -1].sort(dim=1, descending=True, stable=True)
-    x, y = (keypoints[..., :2] + 0.5).long().unbind(2)
-    pixels = x.add(y, alpha=width).gather(1, order)
-    ranks = torch.arange(order.shape[1], dtype=torch.int32, device=order.device).expand_as(order)
-    # Only the pixels that have a feature are ever written or read.
-    firsts = ranks.new_empty(count, height * width)
-    firsts.scatter_reduce_(1, pixels, ranks, "amin", include_self=False)
-    is_first = (firsts.gather(1, pixels) == ranks) & (response > 0)
-    wanted = ranks[:, :rows].long()
-    kept = torch.searchsorted(is_first.cumsum(1), wanted, right=True)
-    return order.gather(1, kept % order.shape[1]), kept < order.shape[1]
-
-
-def _extract(images: Array, options: str, rows: int) -> tuple[Array, Array, Array, Array]:
-    """Keypoints, descriptors, the mask of their rows, and each image's status."""
-    found = _extractor(str(images.device), options).extract_async(
+def _extract(images: Array, options: str, rows: int) -> tuple[Array, Array, Array]:
+    """Keypoints, descriptors of unit length, and each image's counts."""
+    found = _extractor(images.device, options).extract_async(
         images.movedim(1, 3).contiguous(),
+        capacity=rows,
         channels="rgb" if images.shape[1] == 3 else None,
         white_level=1 if images.is_floating_point() else None,
     )
-    keypoints, descriptors, status = map(
-        torch.as_tensor, (found.keypoints, found.descriptors, found.status)
+    keypoints, descriptors, counts = map(
+        torch.as_tensor, (found.keypoints, found.descriptors, found.counts)
     )
-    kept, mask = _strongest_at_each_pixel(keypoints, images, rows)
-    keypoints, descriptors = (
-        array.take_along_dim(kept[..., None], 1) * mask[..., None]
-        for array in (keypoints, descriptors.view(torch.int64))  # Eight bytes at a time.
-    )
-    # An operator's results may not share memory.
-    return keypoints, descriptors.view(torch.uint8), mask, status.clone()
+    # One pass over the descriptors, where `normalize` takes two.
+    weights = descriptors.new_full(descriptors.shape[2:], _core.DESCRIPTOR_BYTES**-0.5)
+    descriptors = torch.nn.functional.rms_norm(descriptors, weights.shape, weights)
+    return keypoints.clone(), descriptors, counts.clone()  # Results may not share memory.
 
 
-def _empty_results(images: Array, options: str, rows: int) -> tuple[Array, Array, Array, Array]:
+def _empty_results(images: Array, options: str, rows: int) -> tuple[Array, Array, Array]:
     count = images.shape[0]
     return (
         images.new_empty(count, rows, _core.OCTAVE_WORD, dtype=torch.float32),
-        images.new_empty(count, rows, _core.DESCRIPTOR_BYTES, dtype=torch.uint8),
-        images.new_empty(count, rows, dtype=torch.bool),
-        images.new_empty(count, dtype=torch.int32),
+        images.new_empty(count, rows, _core.DESCRIPTOR_BYTES, dtype=torch.float32),
+        images.new_empty(count, _core.COUNTS_WORDS, dtype=torch.int32),
     )
 
 
-_operator = torch.library.custom_op(
-    "cudasift::extract",
-    _extract,
-    mutates_args=(),
-    schema="(Tensor images, str options, int rows) -> (Tensor, Tensor, Tensor, Tensor)",
+# `custom_op` would add a layer of Python for gradients, while the card waits for its first kernel.
+torch.library.define(
+    _OPERATOR, "(Tensor images, str options, int rows) -> (Tensor, Tensor, Tensor)"
 )
-_operator.register_fake(_empty_results)
+torch.library.impl(_OPERATOR, "default", _extract)
+torch.library.register_fake(_OPERATOR, _empty_results)
 
 
 class SIFT(torch.nn.Module):  # type: ignore[misc]
@@ -100,6 +76,7 @@ class SIFT(torch.nn.Module):  # type: ignore[misc]
         values = _DEFAULTS | with_preset(options, "extraction")
         if "max_features" not in options:
             values["max_features"] = values["max_features"] or _DEFAULTS["max_features"]
+        values.setdefault("one_per_pixel", not values.get("tilts"))
         checked = sift_options(values)
         checked.validate()
         if checked.max_features < 1:
@@ -115,19 +92,21 @@ class SIFT(torch.nn.Module):  # type: ignore[misc]
             raise ValueError(
                 f"images has the shape {tuple(images.shape)}; it must be (B, 1 or 3, H, W)"
             )
-        keypoints, descriptors, mask, status = _operator(images.detach(), self._options, self._rows)
+        keypoints, descriptors, counts = torch.ops.cudasift.extract(
+            images.detach(), self._options, self._rows
+        )
         xy, scales, angles = colmap_columns(keypoints)
         # Filled on the device, as a copy from the host would wait for the stream.
-        sides = [keypoints.new_full(status.shape, images.shape[axis]) for axis in (3, 2)]
+        sides = [keypoints.new_full(counts.shape[:1], images.shape[axis]) for axis in (3, 2)]
         return {
             "keypoints": xy,
             "scales": scales,
             "oris": angles,
-            "descriptors": torch.nn.functional.normalize(descriptors.float(), dim=2),
+            "descriptors": descriptors,
             "keypoint_scores": keypoints[..., -1],
             "image_size": torch.stack(sides, 1),
-            "mask": mask,
-            "status": status,
+            "mask": keypoints[..., 2] > 0,
+            "status": counts[:, _core.STATUS_WORD],
         }
 
 

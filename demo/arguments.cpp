@@ -30,6 +30,8 @@ void add_sift_options(CLI::App& command, Options& options) {
       "--no-doubling", [&options] { options.double_image = false; },
       "Start from the image at its own size");
   group.add_flag("--upright", options.upright, "One feature an extremum, with angle 0");
+  group.add_flag("--one-per-pixel", options.one_per_pixel,
+                 "Keep only the best feature at each pixel");
   group.add_flag("--root-sift,!--no-root-sift", options.root_sift, "RootSIFT descriptors");
   group.add_flag("--pooling,!--no-pooling", options.pooling, "Sum descriptors of several sizes");
   group.add_flag("--affine-shapes,!--no-affine-shapes", options.affine_shapes,

@@ -53,8 +53,8 @@ double time_enqueued(const BenchSetup& setup, Extractor& extractor, const Sample
 }
 
 bool opencv_has(const Options& options) {
-  return options.double_image && !options.upright && !options.root_sift && !options.pooling &&
-         !options.gives_shapes() && options.keep == Keep::strongest;
+  return options.double_image && !options.upright && !options.one_per_pixel && !options.root_sift &&
+         !options.pooling && !options.gives_shapes() && options.keep == Keep::strongest;
 }
 
 bool opencv_can_match(const Options& options, const cv::Mat& mask) {

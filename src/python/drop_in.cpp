@@ -19,7 +19,8 @@ FeatureMatrices find(HeldSift& self, const ImageView& image, const MaskView& mas
   return matrices(*features, owner);
 }
 
-Matrix<std::uint8_t> describe_given(HeldSift& self, const ImageView& image, Address first, int rows) {
+Matrix<std::uint8_t> describe_given(HeldSift& self, const ImageView& image, Address first,
+                                    int rows) {
   return matrix<std::uint8_t>(self.use([&](ConventionalSift& sift) {
     return sift.describe(image, {pointer<Keypoint>(first), pointer<Keypoint>(first) + rows});
   }));

@@ -180,6 +180,18 @@ void bind_enumerations(nb::module_& module) {
       .value("OVERFLOW", Status::overflow, "The image has more features than were reserved for.");
 }
 
+// NumPy takes ten times as long over such short rows.
+std::pair<Matrix<float>, Matrix<std::int32_t>> split_keypoints(Address first, std::size_t count) {
+  std::vector<std::array<float, offsetof(Keypoint, octave) / sizeof(float)>> numbers(count);
+  std::vector<std::int32_t> octaves(count);
+  for (std::size_t row = 0; row < count; ++row) {
+    const auto& [x, y, size, angle, response, octave] = pointer<Keypoint>(first)[row];
+    numbers[row] = {x, y, size, angle, response};
+    octaves[row] = octave;
+  }
+  return {matrix<float>(std::move(numbers)), matrix<std::int32_t>(std::move(octaves))};
+}
+
 void bind_views(nb::module_& module) {
   nb::class_<ImageView>(module, "ImageView")
       .def("__init__", [](ImageView* self, Address data, int width, int height, std::size_t pitch,
@@ -217,6 +229,7 @@ void bind_options(nb::module_& module) {
       .def_prop_rw("keep", get_keep, set_keep)
       .def_rw("double_image", &Options::double_image)
       .def_rw("upright", &Options::upright)
+      .def_rw("one_per_pixel", &Options::one_per_pixel)
       .def_rw("root_sift", &Options::root_sift)
       .def_rw("memory_limit", &Options::memory_limit)
       .def_rw("pooling", &Options::pooling)
@@ -234,6 +247,7 @@ void bind_extractor(nb::module_& module) {
   bind_views(module);
   bind_options(module);
   module.def("stacked", &stacked);
+  module.def("split_keypoints", &split_keypoints);
   nb::class_<HeldExtractor>(module, "Extractor")
       .def(nb::init<const Options&, Device>())
       .def("reserve", &reserve)

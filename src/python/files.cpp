@@ -9,6 +9,7 @@
 
 #include "base/depth.hpp"
 #include "io/formats.hpp"
+#include "io/image_folder.hpp"
 #include "python/bindings.hpp"
 
 namespace cudasift::python {
@@ -56,8 +57,10 @@ void bind_files(nb::module_& module) {
       .def(
           "decode",
           [](const ImageFile& file, std::optional<int> page) { return file.decode(page); },
-          nb::arg("page").none(), unlocked);
+          nb::arg("page").none(), unlocked)
+      .def("decode_mask", [](const ImageFile& file) { return file.decode_mask(); }, unlocked);
   module.def("image_formats", &image_formats);
+  module.def("mask_names", &io::mask_names);
   module.def("is_image_name", &is_image_name);
 }
 

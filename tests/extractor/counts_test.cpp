@@ -1,6 +1,7 @@
 // Caps, masks, small outputs and dense images: no feature is lost silently.
 
 #include <cmath>
+#include <map>
 
 #include "bench/opencv_sift.hpp"
 #include "support/assertions.hpp"
@@ -75,6 +76,37 @@ TEST_P(Counts, ACapKeepsExactlyTheBest) {
         EXPECT_TRUE(same_bytes(sorted(extract(image, device(), options)), best(all, cap, keep)))
             << "cap " << cap << ", keep " << static_cast<int>(keep);
       }
+    }
+  }
+}
+
+TEST_P(Counts, OnePerPixelKeepsEachPixelsBestBeforeTheCap) {
+  for (const cv::Mat& image : {dense, checkerboard()}) {
+    const Features all = extract(image, device());
+    const auto pixel = [](const Keypoint& k) {
+      return std::pair(std::lround(k.x), std::lround(k.y));
+    };
+    for (const Keep keep : {Keep::strongest, Keep::largest}) {
+      const auto rank = [&](const Keypoint& k) {
+        return std::tuple(keep == Keep::strongest ? -k.response : -k.size, k.y, k.x, k.size,
+                          k.angle);
+      };
+      std::map<std::pair<long, long>, Keypoint> winners;
+      for (const Keypoint& k : all.keypoints) {
+        Keypoint& winner = winners.emplace(pixel(k), k).first->second;
+        if (rank(k) < rank(winner)) winner = k;
+      }
+      const Features expected =
+          filtered(all, [&](const Keypoint& k) { return rank(k) == rank(winners[pixel(k)]); });
+      ASSERT_LT(expected.size(), all.size());
+      Options options{.keep = keep, .one_per_pixel = true};
+      EXPECT_TRUE(same_bytes(extract(image, device(), options), expected));
+
+      options.max_features = 100;
+      Extractor capped = amply_reserved(image, options);
+      const auto [counts, features] = extract_guarded(capped, image, 200);
+      EXPECT_EQ(counts.found, std::ssize(expected));
+      EXPECT_TRUE(same_bytes(sorted(features), best(expected, 100, keep)));
     }
   }
 }

@@ -81,7 +81,8 @@ std::pair<cv::Vec3f, cv::Matx33f> derivatives(const Octave& octave, cv::Vec3i si
   return {gradient, hessian};
 }
 
-std::optional<FittedExtremum> fit_extremum(const Octave& octave, cv::Vec3i site, const Options& options) {
+std::optional<FittedExtremum> fit_extremum(const Octave& octave, cv::Vec3i site,
+                                           const Options& options) {
   for (int step = 0; step < 5 && octave.has_inside(site); ++step) {
     const auto [gradient, hessian] = derivatives(octave, site);
     const cv::Vec3f offset = -hessian.solve(gradient, cv::DECOMP_LU);

@@ -44,6 +44,7 @@ Options random_descriptors(cv::RNG& random) {
   const unsigned choice = random(6);
   options.pooling = choice < 2;
   options.affine_shapes = choice == 1 || choice == 2;
+  options.one_per_pixel = choice % 2 == 1;
   return options;
 }
 

@@ -13,7 +13,6 @@
 namespace cudasift::test {
 namespace {
 
-
 cv::Mat with_left(const cv::Mat& image, double value) {
   return image.clone().setTo(cv::Scalar::all(value), ~right_half());
 }

@@ -249,6 +249,20 @@ def test_a_forked_child_makes_objects_of_its_own(image):
     assert process.exitcode == 0
 
 
+@pytest.mark.filterwarnings("ignore:.*fork")
+def test_a_forked_child_is_told_how_to_get_a_gpu(gpu, image):
+    cudasift.extract(image, device=gpu)
+
+    def child():
+        with pytest.raises(RuntimeError, match="spawn"):
+            cudasift.extract(image)
+
+    process = multiprocessing.get_context("fork").Process(target=child, daemon=True)
+    process.start()
+    process.join(60)
+    assert process.exitcode == 0
+
+
 def test_imports_numpy_alone():
     others = {"cupy", "cv2", "ray", "torch", "typing_extensions"}
     code = f"import sys, cudasift; print({others} & set(sys.modules))"

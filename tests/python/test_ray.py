@@ -10,7 +10,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 import pytest
-from checks import database_rows
+from checks import assert_same, database_rows
 
 import cudasift
 
@@ -45,7 +45,7 @@ def cluster():
             nodes.shutdown()
 
 
-def live_workers(ray, kind="_Worker"):
+def live_workers(ray, kind="FileWorker"):
     actors = ray._private.state.actors().values()
     return [each for each in actors if each["State"] == "ALIVE" and kind in each["ActorClassName"]]
 
@@ -82,7 +82,7 @@ def test_every_image_is_done_though_a_worker_is_killed(cluster, graffiti, tmp_pa
     assert len({each["Address"]["NodeID"] for each in workers}) == 2
     assert list(summary.errors) == ["bad.jpg"]
     assert summary.features == dict.fromkeys(images, 100)
-    assert sum(path.is_file() for path in output.rglob("*")) == len(images)
+    assert sum(path.is_file() for path in output.glob("[!.]*/*")) == len(images)
     for name in list(images)[::10]:
         expected = cudasift.extract(images[name], device="cpu", max_features=100)
         np.testing.assert_array_equal(
@@ -129,6 +129,40 @@ def test_files_are_done_or_refused_as_by_the_program(image, program, tmp_path, c
 
     assert main([str(source), "-o", str(tmp_path / "ray"), "--device=cuda"]) == 1
     assert "no GPU" in capsys.readouterr().err
+
+
+@pytest.mark.usefixtures("cluster")
+def test_masks_apply_and_a_later_run_does_only_what_has_changed(image, tmp_path):
+    from cudasift.ray import extract_folder
+
+    source, output = tmp_path / "in", tmp_path / "out"
+    masks, half = source / "masks", np.tri(*image.shape, dtype=np.uint8)
+    masks.mkdir(parents=True)
+    for name in "abcde":
+        cv2.imwrite(str(source / f"{name}.png"), image)
+    for name in "a.png.png", "b.png", "c.png", "d.png":
+        cv2.imwrite(str(masks / name), half)
+
+    def run(**options):
+        before = {path: path.stat().st_mtime_ns for path in output.glob("*.npy")}
+        summary = extract_folder(source, output, skip_done=True, **({"masks": masks} | options))
+        after = {path: path.stat().st_mtime_ns for path in output.glob("*.npy")}
+        return summary, "".join(sorted(path.name[0] for path, _ in after.items() - before.items()))
+
+    summary, written = run()
+    assert written == "abcd"
+    assert "has no mask" in summary.errors.pop("e.png")
+    assert not summary.errors
+    assert_same(cudasift.load(output / "a.png.npy"), cudasift.extract(image, half, device="cpu"))
+
+    cv2.imwrite(str(source / "b.png"), image[::-1])
+    cv2.imwrite(str(masks / "c.png"), 1 - half)
+    (output / "d.png.npy").write_bytes(b"")
+    again, written = run()
+    assert written == "bcd"
+    assert again.features["a.png"] == summary.features["a.png"] > 0
+    assert run(upright=True)[1] == "abcd"
+    assert run(masks=masks / "c.png")[1] == "abcde"
 
 
 @pytest.mark.parametrize("stage", ["extraction", "matching"])

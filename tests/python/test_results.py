@@ -66,6 +66,22 @@ def test_one_image_of_a_batch_pickles_alone(image):
     assert_same(pickle.loads(pickled).trim(), batch[3].trim())
 
 
+def test_features_have_no_gaps(image):
+    extractor = cudasift.Extractor("cpu", affine_shapes=True)
+    for features in extractor.extract(image), extractor.extract_async(image).trim():
+        for array in features.keypoints, features.descriptors, features.octaves, features.shapes:
+            assert array.flags.c_contiguous
+
+
+def test_jax_takes_features_on_the_card(gpu, image, monkeypatch):
+    monkeypatch.setenv("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
+    torch, jax = need_module("torch"), pytest.importorskip("jax")
+    extractor, pixels = cudasift.Extractor(gpu), torch.from_numpy(image).to(gpu)
+    for features in extractor.extract(pixels), extractor.extract_async(pixels).trim():
+        for array in features.keypoints, features.descriptors, features.octaves:
+            np.testing.assert_array_equal(jax.numpy.from_dlpack(array), array.cpu())
+
+
 def test_tensors_of_one_block_are_saved_by_torch(gpu, image):
     torch = need_module("torch")
     pixels = torch.from_numpy(np.stack([image] * 8)).to(gpu)

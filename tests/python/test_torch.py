@@ -34,7 +34,7 @@ def test_gives_the_strongest_feature_of_each_pixel(images, device, graffiti):
     strongest = {}
     for x, y, _, _, response in sorted(every.keypoints.tolist(), key=lambda row: -row[4]):
         strongest.setdefault((int(x + 0.5), int(y + 0.5)), response)
-    assert result["keypoint_scores"][1].tolist() == list(strongest.values())[:1000]
+    assert sorted(result["keypoint_scores"][1].tolist())[::-1] == list(strongest.values())[:1000]
     assert set(map(tuple, result["keypoints"][1].int().tolist())) == set(list(strongest)[:1000])
 
 
@@ -53,7 +53,7 @@ def test_takes_colour_bytes_and_bfloat16(torch, images, device):
     sift, grey = cudasift.torch.SIFT(max_features=200), images[..., :200, :300]
     colour = (torch.cat([grey, grey.flip(2), grey.flip(3)], 1) * 255).round().byte()
     expected = cudasift.extract(colour[1], channels="rgb", device=device).keypoints[:, 4].max()
-    assert sift(colour)["keypoint_scores"][1, 0] == expected
+    assert sift(colour)["keypoint_scores"][1].max() == expected
     assert_same_dicts(torch, sift(grey.bfloat16()), sift(grey.bfloat16().float()))
     half = grey[0, 0].bfloat16()
     assert_same(cudasift.extract(half), cudasift.extract(half.float()))

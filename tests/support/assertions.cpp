@@ -21,9 +21,10 @@ std::ostream& operator<<(std::ostream& stream, const Options& options) {
                 << options.contrast_threshold << ", edge " << options.edge_threshold << ", cap "
                 << options.max_features << (options.keep == Keep::largest ? " largest" : "")
                 << (options.double_image ? "" : ", undoubled")
-                << (options.upright ? ", upright" : "") << (options.root_sift ? ", root" : "")
-                << (options.pooling ? ", pooling" : "") << (options.affine_shapes ? ", shapes" : "")
-                << (options.tilts ? ", tilts" : "");
+                << (options.upright ? ", upright" : "")
+                << (options.one_per_pixel ? ", one a pixel" : "")
+                << (options.root_sift ? ", root" : "") << (options.pooling ? ", pooling" : "")
+                << (options.affine_shapes ? ", shapes" : "") << (options.tilts ? ", tilts" : "");
 }
 
 std::ostream& demo::operator<<(std::ostream& stream, const Parity& parity) {

@@ -19,13 +19,18 @@ int driver_version() {
                                  text(CUDART_VERSION)));
 }
 
+std::string explained(cudaError_t error) {
+  const char* hint = "; if this process was forked from one that used CUDA, start it with 'spawn'";
+  return concat(cudaGetErrorString(error), error == cudaErrorInitializationError ? hint : "");
+}
+
 }  // namespace
 
 void check(cudaError_t error, const char* call) {
   if (error == cudaSuccess) return;
   cudaGetLastError();  // Or the caller's next check would find our error.
   const std::string message =
-      concat(call, " failed: ", cudaGetErrorName(error), " (", cudaGetErrorString(error), ")");
+      concat(call, " failed: ", cudaGetErrorName(error), " (", explained(error), ")");
   if (error == cudaErrorMemoryAllocation) throw OutOfMemory(message);
   throw CudaError(message, error);
 }
@@ -38,7 +43,7 @@ int device_count() {
   if (driver_version() == 0 || error == cudaErrorNoDevice || error == cudaErrorStubLibrary)
     return 0;
   if (error == cudaErrorInsufficientDriver) refuse_old_driver();
-  throw DeviceUnavailable(concat("CUDA cannot start: ", cudaGetErrorString(error)));
+  throw DeviceUnavailable(concat("CUDA cannot start: ", explained(error)));
 }
 
 void require_device(int device) {
