@@ -12,7 +12,7 @@ from ._features import Features, Recipe, Size, from_rows
 from ._files import is_file, open_file
 from ._inputs import ImageOptions, frame, host_mask, levels
 from ._options import SiftOptions, parse_device, sift_options
-from ._places import HOST, Array
+from ._places import Array
 
 if TYPE_CHECKING:
     from typing_extensions import Self, Unpack
@@ -48,7 +48,9 @@ class Future:
         while not self._core.wait(min(end - time.monotonic(), _SECONDS_BETWEEN_SIGNAL_CHECKS)):
             if time.monotonic() >= end:
                 raise futures.TimeoutError(f"the image was not done within {timeout} s")
-        return from_rows(HOST, *self._core.result(), self._size, self._recipe)
+        rows, descriptors, shapes = self._core.result()
+        # The future keeps its own rows, for the next call.
+        return from_rows(rows.copy(), descriptors, shapes, self._size, self._recipe)
 
 
 class Dispatcher:

@@ -152,7 +152,7 @@ class SIFT:
             inputs = _frame(image)
             mask_view, mask = host_mask(None if mask is None else _array(mask))
             rows, descriptors, _ = self._core.find(inputs.image, mask_view, described)
-        return tuple(from_rows(HOST, rows, None).to_cv_keypoints()), self._typed(descriptors)
+        return tuple(from_rows(rows, None).to_cv_keypoints()), self._typed(descriptors)
 
     def _typed(self, descriptors: Array) -> Array | None:
         import cv2

@@ -2,10 +2,10 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from . import _core
-from ._core import DESCRIPTOR_BYTES, KEYPOINT_WORDS, OCTAVE_WORD, SHAPE_WORDS
+from ._core import DESCRIPTOR_BYTES, KEYPOINT_WORDS, OCTAVE_WORD
 from ._features import (
     Features,
     PaddedFeatures,
@@ -18,7 +18,7 @@ from ._features import (
 from ._inputs import Frame, ImageOptions, frame, has_channels_first
 from ._options import SiftOptions, parse_device, require_on, sift_options
 from ._pickling import MadeFromArguments
-from ._places import HOST, Array, Place, common, locate, to_numpy
+from ._places import Array, Place, common, locate, to_numpy
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -160,7 +160,7 @@ class Extractor(MadeFromArguments):
 
     def _from_host(self, rows: Array, descriptors: Array, shapes: Array, size: Size) -> Features:
         descriptors = descriptors.astype(self._dtype, copy=False)
-        return from_rows(HOST, rows, descriptors, shapes, size, self._recipe)
+        return from_rows(rows, descriptors, shapes, size, self._recipe)
 
     def _wait_for(self, inputs: Frame, described: bool) -> Features:
         place = inputs.place
@@ -175,22 +175,25 @@ class Extractor(MadeFromArguments):
             )
 
         require_on(self.device, place)
-        results: list[Array] = []
+        results: list[Any] = []
 
-        def allocate(count: int) -> tuple[int, int, int]:
-            rows = place.empty((count, KEYPOINT_WORDS), "float32")
+        def allocate(count: int) -> tuple[int, int, int, int, int]:
+            structs = place.empty((count, KEYPOINT_WORDS), "float32")
+            keypoints = place.empty((count, OCTAVE_WORD), "float32")
+            octaves = place.empty((count,), "int32")
             descriptors = place.empty((count, width), self._dtype)
-            has_shapes = self._options.gives_shapes
-            shapes = place.empty((count, SHAPE_WORDS), "float32") if has_shapes else None
-            results[:] = rows, descriptors, shapes
-            first_shape = place.address(shapes) if has_shapes else 0
-            return place.address(rows), place.address(descriptors), first_shape
+            shapes = place.empty((count, 2, 2), "float32") if self._options.gives_shapes else None
+            features = Features(keypoints, descriptors, octaves, inputs.size, shapes, self._recipe)
+            results[:] = features, structs
+            at = place.address
+            first_shape = 0 if shapes is None else at(shapes)
+            return at(structs), at(keypoints), at(octaves), at(descriptors), first_shape
 
         self._core.extract_into(
             inputs.image, inputs.mask, described, self._as_floats, allocate, place.stream()
         )
-        rows, descriptors, shapes = results
-        return from_rows(place, rows, descriptors, shapes, inputs.size, self._recipe)
+        features: Features = results[0]
+        return features
 
 
 def _is_batch(images: Array | Sequence[Array], channels: str | None) -> bool:

@@ -167,27 +167,19 @@ def as_features(source: Any) -> Any:
     )
 
 
-def _fields(place: Place, rows: Array) -> tuple[Array, Array]:
-    """Views of the keypoints and the octaves in the library's structs."""
-    return rows[..., :OCTAVE_WORD], place.view(rows, "int32")[..., OCTAVE_WORD]
-
-
 def from_rows(
-    place: Place,
     rows: Array,
     descriptors: Array,
     shapes: Array | None = None,
     size: Size | None = None,
     recipe: Recipe = UNKNOWN,
 ) -> Features:
-    """Takes the library's structs apart, as JAX refuses an array with gaps."""
-    if place.on_gpu:
-        keypoints, octaves = _fields(place, rows)
-        keypoints, octaves = place.packed(keypoints, "float32"), place.packed(octaves, "int32")
-    else:
-        keypoints, octaves = _core.split_keypoints(place.address(rows), len(rows))
-        octaves = octaves[:, 0]
-    matrices = None if shapes is None else shapes.reshape(len(rows), 2, 2)
+    """Takes the library's structs apart in place, as JAX refuses an array with gaps."""
+    count = len(rows)
+    octaves = np.empty(count, "int32")
+    _core.split_keypoints(rows.ctypes.data, count, octaves.ctypes.data)
+    keypoints = rows.reshape(-1)[: count * OCTAVE_WORD].reshape(count, OCTAVE_WORD)
+    matrices = None if shapes is None else shapes.reshape(count, 2, 2)
     return Features(keypoints, descriptors, octaves, size, matrices, recipe)
 
 
@@ -284,7 +276,11 @@ class PaddedLayout(NamedTuple):
         if self.as_floats:
             descriptors = place.view(descriptors, "float32")
         rows = (*batch, self.capacity)
-        keypoints, octaves = _fields(place, keypoints.reshape(*rows, KEYPOINT_WORDS))
+        structs = keypoints.reshape(*rows, KEYPOINT_WORDS)
+        keypoints, octaves = (
+            structs[..., :OCTAVE_WORD],
+            place.view(structs, "int32")[..., OCTAVE_WORD],
+        )
         shapes = None
         if self.has_shapes:
             shapes = place.view(memory[first_shape:first_count], "float32").reshape(*rows, 2, 2)

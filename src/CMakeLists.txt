@@ -11,6 +11,7 @@ add_library(cudasift
   runtime/workspace.cpp
   extract/batch.cpp
   extract/bounded_extractor.cpp
+  extract/columns.cpp
   extract/cpu/describe.cpp
   extract/cpu/grids.cpp
   extract/cpu/orient.cpp
@@ -70,6 +71,7 @@ if(CUDASIFT_CUDA)
     runtime/cuda/streams.cpp
     extract/cuda/appendix.cpp
     extract/cuda/arrays.cpp
+    extract/cuda/columns.cu
     extract/cuda/convert.cu
     extract/cuda/delivery.cpp
     extract/cuda/describe.cu

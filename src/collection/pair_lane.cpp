@@ -116,10 +116,18 @@ void PairLane::verify(const FeatureSetsView& sets, std::span<const SetPair> pair
 
 void PairLane::follow_models(const FeatureSetsView& sets, std::span<const SetPair> pairs,
                              std::span<VerifiedPair> results) {
-  const std::vector models(std::from_range, results | std::views::transform(&VerifiedPair::model));
+  std::vector<SetPair> verified;
+  std::vector<TwoViewModel> models;
+  std::vector<VerifiedPair*> owners;
+  for (auto&& [pair, result] : std::views::zip(pairs, results)) {
+    if (!result.model.found()) continue;
+    verified.push_back(pair);
+    models.push_back(result.model);
+    owners.push_back(&result);
+  }
   const Guide guide{models.data(), rules_.fitting->threshold};
-  match(sets, pairs, &guide, [&](int pair, const MatchesView& found) {
-    std::vector<Match>& inliers = results[pair].inliers;
+  match(sets, verified, &guide, [&](int pair, const MatchesView& found) {
+    std::vector<Match>& inliers = owners[pair]->inliers;
     if (*found.count > std::ssize(inliers))
       inliers.assign(found.matches, found.matches + *found.count);
   });

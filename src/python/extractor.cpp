@@ -6,6 +6,7 @@
 #include <cudasift/extractor.hpp>
 
 #include "base/require.hpp"
+#include "extract/columns.hpp"
 #include "extract/job.hpp"
 #include "extract/view_jobs.hpp"
 #include "python/held.hpp"
@@ -83,20 +84,40 @@ std::vector<FeatureMatrices> extract_batch(HeldExtractor& self, const Batch& bat
   return results;
 }
 
-// `allocate(count)` gives the addresses of the caller's keypoints, descriptors and shapes.
+KeypointColumns columns_at(Address numbers, Address octaves) {
+  return {pointer<std::array<float, 5>>(numbers), pointer<std::int32_t>(octaves)};
+}
+
+// Moves the numbers to the start of the structs' own memory. NumPy would take several times as
+// long.
+void split_keypoints(Address structs, int count, Address octaves) {
+  write_columns(pointer<Keypoint>(structs), count, columns_at(structs, octaves), Device::cpu(1),
+                nullptr);
+}
+
+// The caller's arrays: for the keypoints' structs, their two columns, the descriptors and the
+// shapes.
+using Addresses = std::tuple<Address, Address, Address, Address, Address>;
+
 void extract_into(HeldExtractor& self, const ImageView& image, const MaskView& mask, bool described,
-                  bool as_floats,
-                  const std::function<std::tuple<Address, Address, Address>(int)>& allocate,
+                  bool as_floats, const std::function<Addresses(int count)>& allocate,
                   Address stream) {
+  FeaturesView view{};
+  KeypointColumns columns{};
   const auto allocate_view = [&](int count) {
-    const auto [keypoints, descriptors, shapes] = allocate(count);
-    FeaturesView view = view_at(keypoints, descriptors, as_floats, count);
+    const auto [keypoints, numbers, octaves, descriptors, shapes] = allocate(count);
+    columns = columns_at(numbers, octaves);
+    view = view_at(keypoints, descriptors, as_floats, count);
     view.shapes = pointer<Shape>(shapes);
     return view;
   };
   self.use([&](Extractor& extractor) {
-    if (described) return extractor.extract_into(image, mask, allocate_view, as_stream(stream));
-    extractor.detect_into(image, mask, allocate_view, as_stream(stream));
+    if (described) {
+      extractor.extract_into(image, mask, allocate_view, as_stream(stream));
+    } else {
+      extractor.detect_into(image, mask, allocate_view, as_stream(stream));
+    }
+    write_columns(view.keypoints, view.capacity, columns, extractor.device(), as_stream(stream));
   });
 }
 
@@ -178,18 +199,6 @@ void bind_enumerations(nb::module_& module) {
       .value("COMPLETE", Status::complete)
       .value("TRUNCATED", Status::truncated, "The output holds only the best `count` of `found`.")
       .value("OVERFLOW", Status::overflow, "The image has more features than were reserved for.");
-}
-
-// NumPy takes ten times as long over such short rows.
-std::pair<Matrix<float>, Matrix<std::int32_t>> split_keypoints(Address first, std::size_t count) {
-  std::vector<std::array<float, offsetof(Keypoint, octave) / sizeof(float)>> numbers(count);
-  std::vector<std::int32_t> octaves(count);
-  for (std::size_t row = 0; row < count; ++row) {
-    const auto& [x, y, size, angle, response, octave] = pointer<Keypoint>(first)[row];
-    numbers[row] = {x, y, size, angle, response};
-    octaves[row] = octave;
-  }
-  return {matrix<float>(std::move(numbers)), matrix<std::int32_t>(std::move(octaves))};
 }
 
 void bind_views(nb::module_& module) {

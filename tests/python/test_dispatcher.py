@@ -62,3 +62,10 @@ for seed in range(4):
 """
     outcome = subprocess.run([sys.executable, "-c", code], capture_output=True, timeout=120)
     assert (outcome.returncode, outcome.stderr) == (0, b"")
+
+
+def test_a_future_gives_its_result_again(image):
+    with cudasift.Dispatcher("cpu") as pool:
+        future = pool.submit(image)
+    for _ in range(2):
+        assert_same(future.result(), cudasift.extract(image, device="cpu"))

@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "extract/columns.hpp"
 #include "extract/cuda/delivery.hpp"
 #include "extract/cuda/intake.hpp"
 #include "extract/cuda/kernels.hpp"
@@ -20,6 +21,7 @@ Card load_kernels(const Options& options, int device) {
   load_keypoints();
   if (options.one_per_pixel) load_thinning();
   load_describe(options);
+  load_columns();
   if (options.tilts) load_views();
   return card;
 }
