@@ -6,7 +6,7 @@
 //   Query, Train   the types of the elements: 0 to 255 in a query, -128 to 127 in a train row
 //   Word, Vector   one slot, and kWidth of them
 //   kQueries       the queries that the registers can compare with two vectors at once
-//   kLeastToScreen the size of two sets from which on screen.hpp is quicker than these products
+//   kLeastToScreen two sets of this size or more are matched sooner through screen.hpp
 //   accumulate     adds to each slot of `sums` the products of its elements with those of `query`
 //   run            calls a function with everything inlined and compiled for the instruction set
 

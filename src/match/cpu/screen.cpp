@@ -180,8 +180,9 @@ class Screen {
   }
 
   bool decide(int query, const Sheet& sheet) const {
-    constexpr int kFullSearchInMeasurements = 32;  // One for so many rows.
-    int budget = trains_ / kFullSearchInMeasurements;
+    // A full search gets through about this many rows while one is measured on its own.
+    constexpr int kRowsPerMeasurement = 32;
+    int budget = trains_ / kRowsPerMeasurement;
     Nearest nearest{kNoRank, kNoRank};
     for (Score limit = first_limit(sheet);; limit = needed_limit(nearest)) {
       if (limit == kRuledOut || !measure(query, sheet, limit, nearest, budget)) return false;
