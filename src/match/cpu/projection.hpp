@@ -3,6 +3,7 @@
 #include <array>
 #include <cstdint>
 
+#include "base/fast_math.hpp"
 #include "match/searcher.hpp"
 #include "runtime/vectorise.hpp"
 
@@ -35,7 +36,7 @@ class Projection {
     Outline outline;
     for (int axis = 0; axis < kAxes; ++axis) {
       const float number = clamp<float>(sums[0][axis] + sums[1][axis], -kMost, kMost);
-      outline[axis] = static_cast<std::int8_t>(static_cast<int>(number + kMost + 0.5F) - kMost);
+      outline[axis] = static_cast<std::int8_t>(round_to_int(number));
     }
     return outline;
   }

@@ -81,7 +81,7 @@ class Screen {
 
   static int half_norm(const Projection::Outline& outline) {
     int sum = 1;
-    for (const int number : outline) sum += number * number;
+    for (const std::int8_t number : outline) sum += number * number;
     return sum / 2;
   }
 
