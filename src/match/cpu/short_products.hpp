@@ -5,9 +5,9 @@
 //
 //   Scores       a vector of such sums
 //   kQueries     the queries that the registers can compare with two vectors at once
-//   accumulate   adds to each slot the products of its two signed bytes with the query's unsigned
-//   ones at_most      a bit for each slot that is at most `limit` run          calls a function
-//   with everything inlined and compiled for the instruction set
+//   accumulate   adds to each slot the products of its two signed bytes with the query's two
+//   at_most      a bit for each slot that is at most `limit`
+//   run          calls a function with everything inlined and compiled for the instruction set
 
 #ifdef __x86_64__
 
